@@ -1,0 +1,37 @@
+"""CT reconstruction and denoising from few views, on an ordinary CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ctridge.errors import CtridgeError
+    from ctridge.geometry import ParallelBeam
+    from ctridge.io.load import load_scan
+    from ctridge.projection.matrix import construct_X
+    from ctridge.projection.projector import Projector
+    from ctridge.workflows.reconstruct import reconstruct
+    from ctridge.workflows.sweep import sweep
+
+__version__ = "0.1.0"
+__all__ = ["CtridgeError", "ParallelBeam", "Projector", "construct_X", "load_scan", "reconstruct", "sweep"]
+
+# Loaded on first use, so that `ctridge --help` does not wait for NumPy.
+_HOMES = {
+    "CtridgeError": "errors",
+    "ParallelBeam": "geometry",
+    "Projector": "projection.projector",
+    "construct_X": "projection.matrix",
+    "load_scan": "io.load",
+    "reconstruct": "workflows.reconstruct",
+    "sweep": "workflows.sweep",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ctridge' has no attribute {name!r}")
+    return getattr(import_module(f"ctridge.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

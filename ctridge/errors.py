@@ -1,0 +1,23 @@
+"""The one exception that users see, and the checks that raise it for a setting out of range."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+
+class CtridgeError(ValueError):
+    """Input that cannot be processed. The message names the cause and the way out."""
+
+
+def check_count(name: str, value: int, limit: int) -> None:
+    if not isinstance(value, Integral) or not 1 <= value <= limit:
+        raise CtridgeError(f"{name} must be a whole number from 1 to {limit}, not {value}.")
+
+
+def check_number(name: str, value: object, least: float, most: float) -> None:
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise CtridgeError(f"{name} must be a number from {least:g} to {most:g}, not {value}.")
+
+
+def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise CtridgeError(f"{name} must be {' or '.join(choices)}, not {value!r}.")

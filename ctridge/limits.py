@@ -1,0 +1,34 @@
+"""Limits, defaults and choices. This module imports nothing, so the command line checks them for free."""
+
+MAX_SIZE = 16_384
+MAX_COLUMNS = 32_768
+MAX_ROWS = 32_768
+MAX_VIEWS = 100_000
+MAX_RAYS = 500_000_000  # In one sinogram.
+MAX_MATRIX_ENTRIES = 500_000_000
+MAX_VALUES_HELD = 1_000_000_000  # In a volume, a simulated scan or the panels of a sweep: 4 GB.
+MAX_TAU = 1e15
+MAX_SIGMA = 1000.0
+MAX_ITERATIONS = 1_000_000
+MAX_LIST = 40  # Values of τ, and of σ, in a sweep.
+MAX_PHOTONS = 1e15
+MAX_THREADS = 256
+PIXEL_SIZES = (1e-9, 1e6)
+
+TOLERANCE = 1e-5
+STEPS_WITH_RIDGE = 1000
+STEPS_WITHOUT_RIDGE = 200  # τ = 0 does not converge to anything useful on noisy data.
+SWEEP_TAUS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10000.0)
+SWEEP_SIGMAS = (1.0, 2.0, 3.0, 5.0, 7.0)
+
+SAMPLE_SIZE = 195
+SAMPLE_VIEWS = 179
+SAMPLE_VIEWS_USED = 64
+SAMPLE_PHOTONS = 3000
+
+METHODS = ("ridge",)
+FOOTPRINTS = ("joseph", "linear")
+FORMS = ("auto", "matrix", "matrix-free")
+SIGNALS = ("attenuation", "intensity")
+ANGLE_UNITS = ("deg", "rad")
+FORMATS = ("tif", "npy", "h5", "png")

@@ -1,0 +1,1 @@
+"""The projection matrix, stored and matrix-free."""

@@ -1,0 +1,56 @@
+"""One ordinary thread pool, whose idle threads sleep.
+
+OpenMP and BLAS threads spin while they wait, which makes two processes on the same cores many
+times slower than the same two in turn. So kernels release the interpreter lock and run here, and
+solvers hold BLAS to one thread.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from ctridge.limits import MAX_THREADS
+
+Task = TypeVar("Task")
+
+
+def usable_threads() -> int:
+    """The CPUs that this process may use, or `OMP_NUM_THREADS` where that is fewer."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cpus, MAX_THREADS, (asked.isdecimal() and int(asked)) or cpus)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """A forked child has none of its parent's threads, so each process gets a pool of its own."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="ctridge")
+
+
+def run_all(work: Callable[[Task], object], tasks: Sequence[Task], threads: int) -> None:
+    """Call `work` on every task, on at most `threads` threads, of which the caller is one."""
+    threads = min(threads, len(tasks))
+
+    def run_share(first: int) -> None:
+        for task in tasks[first::threads]:
+            work(task)
+
+    others = [_pool(os.getpid()).submit(run_share, first) for first in range(1, threads)]
+    run_share(0)
+    for other in others:
+        other.result()
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def single_blas_thread() -> AbstractContextManager[Any]:
+    """A context in which BLAS starts no threads of its own."""
+    return _libraries().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
