@@ -1,0 +1,1 @@
+"""Judging images, with a reference and without one."""

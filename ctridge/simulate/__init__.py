@@ -1,0 +1,1 @@
+"""Phantoms with exact line integrals, projections of images, and photon noise."""
