@@ -44,7 +44,7 @@ class Result:
         return {name: getattr(self, name) for name in names} | {"slices": len(self.rows), "first_row": self.rows[0]}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panel:
     """One image of a sweep, with its scores."""
 
@@ -77,6 +77,8 @@ class Sweep:
     ridge: tuple[Panel, ...]
     gaussian: tuple[Panel, ...]
     winner: Panel
+    automatic_tau: float
+    """What held-out views choose for this slice, from a finer list than the sweep's."""
     reference: Array | None = field(repr=False)
 
     @property

@@ -1,7 +1,7 @@
 """A scan as the instrument saved it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +52,8 @@ class Scan:
     axes_known: bool = False
     angles: Doubles | None = field(default=None, repr=False)
     angle_unit: str | None = None
+    angle_source: str = ""
+    """Where the angles are from, or where the format keeps them, for messages."""
     flats: Frames | None = field(default=None, repr=False)
     darks: Frames | None = field(default=None, repr=False)
     signal: str | None = None
@@ -72,6 +74,11 @@ class Scan:
     """Every file that is read, so that none is overwritten."""
     origins: Mapping[str, str] = field(default_factory=dict, repr=False)
     """For each field that does not come from the file: "option" or "data"."""
+
+    def stating(self, origin: str, **values: Any) -> "Scan":
+        """A copy with those of `values` that are not None, noted as coming from `origin`."""
+        given = {name: value for name, value in values.items() if value is not None}
+        return replace(self, **given, origins={**self.origins, **dict.fromkeys(given, origin)})
 
     @property
     def views(self) -> int:

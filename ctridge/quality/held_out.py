@@ -1,8 +1,7 @@
 """Choosing τ without the truth: fit most views, and predict the others."""
 
-import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -25,10 +24,34 @@ _NEARLY_AS_GOOD = 1.01
 _ALIASING_TAU_PER_VIEW = 0.2
 _NEARLY_AS_GOOD_IF_ALIASING = 2.0
 
-_log = logging.getLogger(__name__)
+
+def choose_tau(
+    projector: Projector, sinogram: Array, solver: Solver, tick: Tick, also: Sequence[float] = ()
+) -> tuple[float, dict[float, float]]:
+    """Walk down a ladder of τ until the held-out error stops falling, and take the largest τ near the least.
+
+    The same pass gives the error of each τ in `also`, which do not affect the choice.
+    """
+    views, size = projector.geometry.views, projector.geometry.size
+    # From X's largest eigenvalue, where even the image's mean is halved, to far below its useful ones.
+    top, bottom = (round(_RUNGS_PER_DECADE * math.log10(views * scale)) for scale in (size, 1e-3))
+    ladder = [float(f"{10 ** (rung / _RUNGS_PER_DECADE):.2g}") for rung in range(top, bottom - 1, -1)]
+    rungs: dict[float, float] = {}
+    asked: dict[float, float] = {}
+    falling, least = True, math.inf
+    for tau, error in _errors(projector, sinogram, sorted({*ladder, *also}, reverse=True), solver, tick):
+        if tau in also:
+            asked[tau] = error
+        if falling and tau in ladder:
+            falling = error < least * (0.99 if _damps_aliasing(tau, views) else 1.002)
+            rungs[tau], least = error, min(least, error)
+        if not falling and len(asked) == len(also):
+            break
+    slack = {tau: _NEARLY_AS_GOOD_IF_ALIASING if _damps_aliasing(tau, views) else _NEARLY_AS_GOOD for tau in rungs}
+    return max(tau for tau, error in rungs.items() if error**2 <= least**2 * slack[tau]), asked
 
 
-def held_out_errors(
+def _errors(
     projector: Projector, sinogram: Array, taus: Sequence[float], solver: Solver, tick: Tick
 ) -> Iterator[tuple[float, float]]:
     """Yield each τ with its error on held-out views, as the fits finish. An empty image has error 1.
@@ -51,33 +74,6 @@ def held_out_errors(
     limits = [solver.limit(tau) for tau in taus]
     for index, solution in ridge_path(fit, sinogram[fitted].ravel(), scaled, solver.tol, limits, tick, predict):
         yield taus[index], math.sqrt(energy(solution.values.reshape(measured.shape) - measured) / total)
-
-
-def best_tau(errors: Mapping[float, float], views: int) -> float:
-    """The largest τ whose held-out error is nearly the least."""
-    least = min(errors.values())
-    return max(
-        tau
-        for tau, error in errors.items()
-        if error**2 <= least**2 * (_NEARLY_AS_GOOD_IF_ALIASING if _damps_aliasing(tau, views) else _NEARLY_AS_GOOD)
-    )
-
-
-def choose_tau(projector: Projector, sinogram: Array, solver: Solver, tick: Tick) -> float:
-    """Walk down a ladder of τ, on one shared pass, until the held-out error stops falling."""
-    views, size = projector.geometry.views, projector.geometry.size
-    # From X's largest eigenvalue, where even the image's mean is halved, to far below its useful ones.
-    top, bottom = (round(_RUNGS_PER_DECADE * math.log10(views * scale)) for scale in (size, 1e-3))
-    ladder = [float(f"{10 ** (rung / _RUNGS_PER_DECADE):.2g}") for rung in range(top, bottom - 1, -1)]
-    errors: dict[float, float] = {}
-    for tau, error in held_out_errors(projector, sinogram, ladder, solver, tick):
-        least = min(errors.values(), default=math.inf)
-        errors[tau] = error
-        if error > least * (0.99 if _damps_aliasing(tau, views) else 1.002):
-            break
-    tau = best_tau(errors, views)
-    _log.info("Chose tau = %g by held-out views.", tau)
-    return tau
 
 
 def _damps_aliasing(tau: float, views: int) -> bool:
