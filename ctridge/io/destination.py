@@ -1,0 +1,94 @@
+"""Where results go. A file gets its final name only when it is whole, and nothing is replaced unasked."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ctridge.errors import CtridgeError
+
+Writer = Callable[[Path], object]
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The files of one result."""
+
+    names: Callable[[str], list[Path]]
+    """The paths, given "" or a number such as "_2" to put in them."""
+    numbered: bool
+    """Whether taken names get a number. If not, they are an error."""
+    overwrite: bool
+    keep: Sequence[Path] = ()
+    """Files that even `overwrite` must not replace."""
+
+    def check(self) -> list[Path]:
+        """The paths that are free now. Call it before the work, so that a refusal comes early."""
+        for number in count(1):
+            paths = self.names("" if number == 1 else f"_{number}")
+            with _writing(paths[0]):
+                objection = next(filter(None, map(self._objection, paths)), None)
+                if objection is None:
+                    break
+            if not self.numbered:
+                raise CtridgeError(objection)
+        folder = _existing_ancestor(paths[0])
+        if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+            raise CtridgeError(f"Cannot write {paths[0]}: {folder} is not a folder that you may write to.")
+        return paths
+
+    def write(self, writers: Sequence[Writer]) -> list[Path]:
+        """Have each writer make its file, then give all the files their names."""
+        paths = self.check()
+        with _writing(paths[0]), TemporaryDirectory(prefix=".ctridge-", dir=_existing_ancestor(paths[0])) as scratch:
+            drafts = [Path(scratch, f"{index}{path.suffix}") for index, path in enumerate(paths)]
+            for draft, writer in zip(drafts, writers, strict=True):
+                writer(draft)
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+            paths = self.check()
+            while not self._claim(drafts[0], paths[0]):  # Another run took the name just now.
+                paths = self.check()
+            for draft, path in zip(drafts[1:], paths[1:], strict=True):
+                draft.replace(path)
+        return paths
+
+    def _objection(self, path: Path) -> str | None:
+        if path.parent.is_file() and self.numbered:
+            return f"{path.parent} is a file."
+        if not os.path.lexists(path):
+            return None
+        if path.exists() and any(kept.exists() and path.samefile(kept) for kept in self.keep):
+            return f"{path} is an input, and is never overwritten.\nChoose another name with -o."
+        if path.is_dir():
+            return f"{path} is a folder.\nChoose another name with -o."
+        return None if self.overwrite else f"{path} exists.\nUse --overwrite, or choose another name with -o."
+
+    def _claim(self, draft: Path, path: Path) -> bool:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not self.overwrite:
+            try:
+                os.link(draft, path)  # Unlike a rename, this fails if the name is taken.
+            except FileExistsError:
+                return False
+            except OSError:  # This file system has no hard links.
+                pass
+            else:
+                return True
+        draft.replace(path)
+        return True
+
+
+def _existing_ancestor(path: Path) -> Path:
+    return next(folder for folder in path.absolute().parents if folder.exists())
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CtridgeError(f"Cannot write {path}: {error.strerror or error}") from error

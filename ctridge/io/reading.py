@@ -1,0 +1,58 @@
+"""What every reader shares."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctridge.errors import CtridgeError, check_count
+from ctridge.limits import MAX_COLUMNS, MAX_RAYS, MAX_ROWS, MAX_VIEWS
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Name `path` in whatever goes wrong. Format libraries raise all kinds of exception on a damaged file."""
+    try:
+        if path.is_file() and path.stat().st_size == 0:
+            raise CtridgeError(f"{path} is empty.")
+        yield
+    except (CtridgeError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise CtridgeError(
+            f"{path} does not exist." if not path.exists() else f"Cannot read {path}: {error}"
+        ) from error
+    except Exception as error:
+        reason = str(error).partition("\n")[0] or type(error).__name__
+        raise CtridgeError(f"Cannot read {path}: {reason}") from error
+
+
+def check_numbers(name: object, shape: tuple[int, ...], dtype: Any, dimensions: tuple[int, ...]) -> None:
+    """Refuse an array that is empty, not real, or of the wrong rank, before it is read."""
+    if np.dtype(dtype).kind not in "fiub":
+        raise CtridgeError(f"{name} holds values of type {dtype}, but real numbers are needed.")
+    if len(shape) not in dimensions or 0 in shape:
+        wanted = " or ".join(f"{count}-D" for count in dimensions)
+        raise CtridgeError(f"{name} holds an array of shape {tuple(shape)}, but a {wanted} array is needed.")
+
+
+def check_detector(name: object, views: int, rows: int, columns: int) -> None:
+    check_count(f"The number of views in {name}", views, MAX_VIEWS)
+    check_count(f"The number of rows in {name}", rows, MAX_ROWS)
+    check_count(f"The number of columns in {name}", columns, MAX_COLUMNS)
+    check_count(f"Views times columns in {name}", views * columns, MAX_RAYS)
+
+
+def as_grey(name: object, pixels: NDArray[Any], colour: bool = False) -> NDArray[Any]:
+    """One value per pixel from (y, x) or (y, x, channel). Real colour is refused, or with `colour` is averaged."""
+    if pixels.ndim == 2:
+        return pixels
+    channels = pixels[..., : 3 if pixels.shape[2] >= 3 else 1]  # The rest is transparency.
+    if all(np.array_equal(channel, channels[..., 0], equal_nan=True) for channel in np.moveaxis(channels, -1, 0)):
+        return channels[..., 0]
+    if not colour:
+        raise CtridgeError(f"{name} is a colour picture, so its values are not measurements.\nSave it in grey.")
+    return np.asarray(channels.mean(axis=2, dtype=np.float32))

@@ -1,0 +1,91 @@
+"""Whole simulated scans, which carry their true image."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from ctridge.errors import CtridgeError, check_count, check_number
+from ctridge.geometry import Array, ParallelBeam, default_columns, even_angles
+from ctridge.limits import (
+    MAX_PHOTONS,
+    MAX_ROWS,
+    MAX_SIZE,
+    MAX_VALUES_HELD,
+    SAMPLE_PHOTONS,
+    SAMPLE_SIZE,
+    SAMPLE_VIEWS,
+    SAMPLE_VIEWS_USED,
+)
+from ctridge.scan import Frames, Scan
+from ctridge.simulate.ellipses import draw_ellipses, project_ellipses
+from ctridge.simulate.noise import count_photons
+from ctridge.simulate.phantoms import head
+from ctridge.simulate.pictures import project_picture
+
+_MOST_OPAQUE = 10.0  # A picture with a larger line integral holds grey levels, not attenuation, ...
+_SCALED_TO = 3.0  # ... and is scaled so that its darkest ray transmits 5 %.
+_log = logging.getLogger(__name__)
+
+
+def simulate_scan(
+    size: int,
+    views: int,
+    *,
+    picture: Array | None = None,
+    pixel_size: float | None = None,
+    rows: int = 1,
+    photons: float | None = None,
+    seed: int = 0,
+) -> Scan:
+    """A half turn around the head phantom, or around `picture` fitted to `size` × `size` pixels.
+
+    `picture` is attenuation per mm if its `pixel_size` is given, else per pixel of the scan.
+    """
+    geometry = ParallelBeam(size, even_angles(views), default_columns(size))
+    check_count("The number of rows", rows, MAX_ROWS)
+    check_count("The number of values in the scan", views * rows * geometry.columns, MAX_VALUES_HELD)
+    if photons is not None:
+        check_number("photons", photons, 1, MAX_PHOTONS)
+    if picture is None:
+        sinogram, truth = project_ellipses(head(size), geometry), draw_ellipses(head(size), size)
+    else:
+        check_count("The size of a scan simulated from an image", size, MAX_SIZE // 4)
+        pixel_size = pixel_size and pixel_size * max(picture.shape) / size
+        sinogram, truth = _project_as_attenuation(picture, geometry, pixel_size)
+    flat = np.full((1, rows, geometry.columns), photons or 1, np.float32)
+    return Scan(
+        "the simulated scan",
+        Frames.of(count_photons(sinogram, rows, photons, seed)),
+        axes_known=True,
+        angles=geometry.angles,
+        angle_unit="deg",
+        flats=Frames.of(flat),
+        darks=Frames.of(np.zeros_like(flat)),
+        air="none",
+        center=(geometry.center,) * 2,
+        size=size,
+        pixel_size=pixel_size,
+        reference=truth,
+    )
+
+
+def sample_scan() -> Scan:
+    """The built-in sample, which is also in sample_data/."""
+    scan = simulate_scan(SAMPLE_SIZE, SAMPLE_VIEWS, photons=SAMPLE_PHOTONS)
+    return replace(scan, name="the built-in sample", default_views=SAMPLE_VIEWS_USED)
+
+
+def _project_as_attenuation(picture: Array, geometry: ParallelBeam, pixel_size: float | None) -> tuple[Array, Array]:
+    if picture.min() < -0.5 * picture.max():
+        raise CtridgeError(
+            f"The image runs from {picture.min():g} to {picture.max():g}, but attenuation is not negative.\n"
+            "Shift it so that air is 0; for Hounsfield units, add 1000."
+        )
+    sinogram, truth = project_picture(picture, geometry)
+    sinogram *= pixel_size or 1
+    darkest = float(np.abs(sinogram).max())
+    if darkest <= _MOST_OPAQUE or (pixel_size and darkest <= 2 * _MOST_OPAQUE):
+        return sinogram, truth
+    _log.info("Scaled the image by %.4g, so that its darkest ray transmits 5 %%.", _SCALED_TO / darkest)
+    return sinogram * (_SCALED_TO / darkest), truth * (_SCALED_TO / darkest)
