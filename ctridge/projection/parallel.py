@@ -75,7 +75,7 @@ class ParallelProducts:
                 self._apply(grids[grid], top, bottom, self._chosen[grid], sinogram, adjoint=True)
 
         run_all(back_project, self._band_shares, self._threads)
-        return np.add(inside[0], inside[1].T, order="C")
+        return np.asarray(np.add(inside[0], inside[1].T, order="C"))
 
     def _grids(self) -> tuple[Array, Array]:
         """Room for the image and its transpose with their margins, and the part inside the margins."""

@@ -1,0 +1,6 @@
+"""`python -m ctridge`."""
+
+from ctridge.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="ctridge")

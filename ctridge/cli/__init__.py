@@ -1,0 +1,45 @@
+"""The `ctridge` command. Its modules import NumPy and the rest only once a command runs."""
+
+import os
+
+import click
+
+from ctridge import __version__
+from ctridge.cli.console import failure_message
+from ctridge.cli.matrix import matrix
+from ctridge.cli.reconstruct import reconstruct
+from ctridge.cli.simulate import simulate
+from ctridge.cli.sweep import sweep
+from ctridge.errors import CtridgeError
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (CtridgeError, MemoryError) as error:
+            raise click.ClickException(failure_message(error)) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(130)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[reconstruct, sweep, simulate, matrix],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="ctridge", message="%(prog)s %(version)s")
+def main() -> None:
+    """CT reconstruction and denoising from few views, on an ordinary CPU.
+
+    \b
+    Try it on the built-in sample:
+      ctridge reconstruct --angles 64 --tau 100
+      ctridge sweep
+    """
+    # No command uses BLAS threads, and merely starting them spins the cores that other runs need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,159 @@
+"""Options that several commands share, declared once."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ctridge import limits
+from ctridge.cli.console import Console
+from ctridge.cli.values import Center, Number, Rows
+
+if TYPE_CHECKING:
+    from ctridge.scan import Scan
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+VIEWS, SIZE = click.IntRange(1, limits.MAX_VIEWS), click.IntRange(1, limits.MAX_SIZE)
+FOOTPRINT = click.Choice(limits.FOOTPRINTS)
+FILE = click.Path(readable=False)  # A file that cannot be read is a failed scan, not wrong usage.
+
+
+def together(*options: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+theta_unit_option = click.option(
+    "--theta-unit",
+    type=click.Choice(limits.ANGLE_UNITS),
+    help="Unit of the angles. Default: what the file states, else what the values allow.",
+)
+
+# The arguments of `load_scan`.
+_DESCRIBING = {
+    "theta": click.option(
+        "--theta",
+        type=FILE,
+        metavar="SOURCE",
+        help="The angles: a text, CSV or NPY file, or an array in the scan file.",
+    ),
+    "angle_range": click.option(
+        "--range",
+        "angle_range",
+        type=Number(-1e9, 1e9),
+        nargs=2,
+        metavar="START STOP",
+        help="Evenly spaced angles instead, without STOP.",
+    ),
+    "endpoint": click.option("--endpoint", is_flag=True, help="The last view of --range is at STOP."),
+    "theta_unit": theta_unit_option,
+    "clockwise": click.option("--clockwise", is_flag=True, help="The scanner counts its angles the other way."),
+    "center": click.option(
+        "--center",
+        type=Center(0, limits.MAX_COLUMNS, ["auto"]),
+        metavar="X|TOP:BOTTOM|auto",
+        help="Column of the rotation axis, or its columns in the first and last row. "
+        "Default: what the file states, else auto.",
+    ),
+    "signal": click.option(
+        "--signal",
+        type=click.Choice(limits.SIGNALS),
+        help="Whether -log has been taken. Default: from the file, else from the data.",
+    ),
+    "air": click.option(
+        "--air",
+        type=Number(-1e30, 1e30, ["auto", "none"]),
+        metavar="auto|none|VALUE",
+        help="What a ray through air reads, after flat correction. Default: auto, or none for computed scans.",
+    ),
+    "axes": click.option("--axes", metavar="view,column", help="The array's axes in order, of view, row and column."),
+    "pixel_size": click.option(
+        "--pixel-size", type=Number(*limits.PIXEL_SIZES), metavar="MM", help="Detector pitch. Makes results per mm."
+    ),
+    "footprint": click.option(
+        "--footprint", type=FOOTPRINT, help="A pixel's shadow. Default: linear for the course format, else joseph."
+    ),
+    "reference": click.option("--reference", type=FILE, metavar="IMAGE", help="The true image, for PSNR and SSIM."),
+}
+
+scan_options = together(
+    click.option("--angles", type=VIEWS, metavar="N", help="Use N of the views, evenly spread. Default: all."),
+    click.option(
+        "--slices",
+        type=Rows(),
+        metavar="A:B|N|middle",
+        help="Detector rows, without B. Default: all for reconstruct, else the middle one.",
+    ),
+    click.option(
+        "--size", type=SIZE, metavar="M", help="Output width. Default: what the scan states, else the detector's."
+    ),
+    *_DESCRIBING.values(),
+)
+
+solver_options = together(
+    click.option("--tol", type=Number(0, 1), default=limits.TOLERANCE, show_default=True, help="LSQR's atol and btol."),
+    click.option(
+        "--max-iterations",
+        type=click.IntRange(1, limits.MAX_ITERATIONS),
+        metavar="N",
+        help=f"Step limit. Default: {limits.STEPS_WITH_RIDGE}, or {limits.STEPS_WITHOUT_RIDGE} at tau 0.",
+    ),
+    click.option(
+        "--projector",
+        type=click.Choice(limits.FORMS),
+        default="auto",
+        help="Store the matrix, or apply it without storing. Default: auto, by size.",
+    ),
+    click.option(
+        "--threads", type=click.IntRange(1, limits.MAX_THREADS), metavar="N", help="Default: every usable CPU."
+    ),
+)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Report one JSON object a line, one per scan.")
+
+
+def output_options(metavar: str, description: str) -> Decorator:
+    return together(
+        click.option("-o", "--output", type=FILE, metavar=metavar, help=description, callback=_not_empty),
+        click.option("--overwrite", is_flag=True, help="Replace results that exist. An input is never replaced."),
+        click.option("-q", "--quiet", is_flag=True, help="Keep only warnings and errors."),
+    )
+
+
+def _not_empty(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    if value == "":
+        raise click.BadParameter("The path is empty.")
+    return value
+
+
+def check_suffix(output: str | None, suffixes: Sequence[str]) -> None:
+    """Refuse an output file of a kind that the command does not write."""
+    from ctridge.workflows.saving import is_folder
+
+    if not is_folder(output) and Path(str(output)).suffix.lower().lstrip(".") not in suffixes:
+        kinds = ", ".join(f".{suffix}" for suffix in suffixes)
+        raise click.UsageError(f"-o {output} must end in {kinds}, or in / for a folder.")
+
+
+def take_description(options: dict[str, Any]) -> dict[str, Any]:
+    """Move the options that describe a scan out of `options`."""
+    description = {name: options.pop(name) for name in _DESCRIBING}
+    if description["theta"] is not None and description["angle_range"]:
+        raise click.UsageError("Give the angles by --theta or by --range, not both.")
+    if description["endpoint"] and not description["angle_range"]:
+        raise click.UsageError("--endpoint applies only to --range.")
+    return description
+
+
+def open_scan(source: str | None, description: dict[str, Any], angles: int | None, console: Console) -> "Scan":
+    from ctridge.io.load import load_scan
+
+    if source is None:
+        console.note(f"No scan given: using the built-in sample at {angles or limits.SAMPLE_VIEWS_USED} views.")
+    return load_scan(source, **description)

@@ -1,0 +1,72 @@
+"""The kinds of value that options take."""
+
+import re
+from collections.abc import Sequence
+
+import click
+
+from ctridge.limits import MAX_LIST
+
+
+class Number(click.ParamType):
+    """A number within limits, or one of some words. Unlike click's FloatRange, it refuses nan."""
+
+    name = "number"
+
+    def __init__(self, least: float, most: float, words: Sequence[str] = ()) -> None:
+        self.least, self.most, self.words = least, most, words
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        if value in self.words:
+            return value
+        try:
+            if self.least <= float(str(value)) <= self.most:
+                return float(str(value))
+        except ValueError:
+            pass
+        choices = " or ".join([f"a number from {self.least:g} to {self.most:g}", *self.words])
+        self.fail(f"{value!r} is not {choices}.", param, ctx)
+
+
+class Numbers(Number):
+    """A list with commas. With `optional`, it may be empty."""
+
+    name = "list"
+
+    def __init__(self, least: float, most: float, optional: bool = False) -> None:
+        super().__init__(least, most)
+        self.optional = optional
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        parts = [part for part in str(value).split(",") if part.strip()]
+        if not (parts or self.optional) or len(parts) > MAX_LIST:
+            self.fail(f"Give 1 to {MAX_LIST} numbers with commas between them, not {len(parts)}.", param, ctx)
+        return [Number.convert(self, part, param, ctx) for part in parts]
+
+
+class Center(Number):
+    """A column, TOP:BOTTOM, or auto."""
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        top, colon, bottom = str(value).partition(":")
+        if not colon:
+            return super().convert(value, param, ctx)
+        return tuple(Number(self.least, self.most).convert(part, param, ctx) for part in (top, bottom))
+
+
+class Rows(click.ParamType):
+    """N, A:B or middle."""
+
+    name = "rows"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        if value == "middle":
+            return value
+        parts = str(value).split(":")
+        if len(parts) <= 2 and value != "" and all(re.fullmatch("[0-9]{0,9}", part) for part in parts):
+            ends = [int(part) if part else None for part in parts]
+            if len(ends) == 1:
+                return ends[0]
+            if ends[1] is None or (ends[0] or 0) < ends[1]:
+                return slice(*ends)
+        self.fail(f"{value!r} is not a row N, rows A:B with A below B, or middle.", param, ctx)

@@ -1,0 +1,105 @@
+"""The curves behind a sweep: noise against sharpness, and error against τ and σ."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, WINNER, canvas, headline, label, render
+from ctridge.result import Panel, Sweep
+
+_MOST_TICKS = 8
+_BEST = {"marker": "o", "markersize": 15, "markerfacecolor": "none", "color": WINNER, "markeredgewidth": 2.5, "ls": ""}
+
+
+def draw_curves(sweep: Sweep) -> NDArray[np.uint8]:
+    judged = sweep.reference is not None
+    with canvas(1650, 600) as figure:
+        headline(figure, sweep, "A green ring marks the best of a row.")
+        plots = figure.subplots(
+            1, 3, gridspec_kw={"left": 0.05, "right": 0.985, "top": 0.82, "bottom": 0.11, "wspace": 0.3}
+        )
+        trade_off, by_tau, by_sigma = plots
+        _trade_off(trade_off, sweep)
+        held_out = [panel.estimated_error for panel in sweep.ridge]
+        if judged:
+            rmse = f"RMSE (attenuation {sweep.winner.result.unit})"
+            _curve(by_tau, sweep.ridge, [panel.result.rmse for panel in sweep.ridge], RIDGE, "Error against τ", rmse)
+            _curve(
+                by_sigma, sweep.gaussian, [one.result.rmse for one in sweep.gaussian], GAUSSIAN, "Error against σ", rmse
+            )
+            for plot in (by_tau, by_sigma):  # One scale, so that the two can be compared.
+                plot.set_ylim(0, 1.08 * max(panel.result.rmse or 0 for panel in sweep.panels) or 1)
+        else:
+            _curve(by_tau, sweep.ridge, held_out, RIDGE, "Error against τ", "error on held-out views (empty image: 1)")
+            by_sigma.set_title("Error against σ")
+        if not judged or not sweep.gaussian:
+            _explain(
+                by_sigma, "No σ was asked for." if judged else "Needs --reference:\nheld-out views cannot judge σ."
+            )
+        by_tau.set_xlabel("τ")
+        by_sigma.set_xlabel("σ (pixels)")
+        return render(figure)
+
+
+def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], colour: str, title: str, unit: str) -> None:
+    """The values stand at even steps, since a list may hold 0 and span many decades."""
+    heights = np.array(errors, float)
+    plot.plot(heights, "o-", color=colour)
+    best = [index for index, panel in enumerate(panels) if panel.best]
+    plot.plot(best, heights[best], **_BEST)  # type: ignore[arg-type]
+    ticks = range(0, len(panels), len(panels) // (_MOST_TICKS + 1) + 1)
+    plot.set_xticks(ticks, [f"{panels[index].setting[1]:.5g}" for index in ticks], size=10)
+    plot.set(title=title, ylabel=unit)
+    plot.set_ylim(0, 1.08 * heights.max(initial=0) or 1)
+    plot.grid(alpha=0.3)
+
+
+def _trade_off(plot: Axes, sweep: Sweep) -> None:
+    plot.set(title="Noise against sharpness (lower right is better)")
+    points = {panel: (panel.sharpness, panel.noise) for panel in sweep.panels if panel.sharpness and panel.noise}
+    if not points:
+        _explain(plot, "The images have no edges\nor no noise to measure.")
+        return
+    for name, row, colour in (("ridge", sweep.ridge, RIDGE), ("Gaussian", sweep.gaussian, GAUSSIAN)):
+        if shown := [points[panel] for panel in row if panel in points]:
+            plot.plot(*np.transpose(shown), "o-", color=colour, label=name)
+    for panel, point in points.items():
+        if panel.best:
+            plot.plot(*point, **_BEST)  # type: ignore[arg-type]
+    plot.set(xlabel="sharpness (1 / edge width in pixels)", ylabel="noise (share of edge height)", yscale="log")
+    plot.yaxis.set_major_formatter("{x:g}")
+    plot.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
+    plot.margins(0.2, 0.12)
+    plot.grid(alpha=0.3)
+    plot.legend(loc="upper left")
+    _label_points(plot, points)
+
+
+def _label_points(plot: Axes, points: dict[Panel, tuple[float, float]]) -> None:
+    """Put each label where it covers no point, line or other label. One with no such place is left out."""
+    plot.autoscale_view()
+    lines = [plot.transData.transform(line.get_xydata()) for line in plot.lines]
+    taken = np.concatenate([np.linspace(line[:-1], line[1:], 60).reshape(-1, 2) for line in lines] + lines)
+    for panel, point in sorted(points.items(), key=lambda item: not item[0].best):
+        text, at = label(panel), plot.transData.transform(point)
+        half = np.array([4.3 * len(text) + 3, 10])
+        gap = 12 if panel.best else 6
+        for way in ((-1, 0), (1, 0), (0, 1), (0, -1), (-1, 1), (1, -1), (1, 1), (-1, -1)):
+            middle = at + way * (half + gap / np.hypot(*way))
+            inside = plot.bbox.contains(*(middle - half)) and plot.bbox.contains(*(middle + half))
+            if inside and not (np.abs(taken - middle) < half + 3).all(axis=1).any():
+                colour = RIDGE if panel.result.sigma is None else GAUSSIAN
+                offset = tuple((middle - at) * 72 / DPI)
+                plot.annotate(
+                    text, point, offset, textcoords="offset points", ha="center", va="center", size=10, c=colour
+                )
+                box = np.mgrid[-1:1:15j, -1:1:3j].reshape(2, -1).T
+                taken = np.concatenate([taken, middle + box * (half - 3)])
+                break
+
+
+def _explain(plot: Axes, text: str) -> None:
+    plot.text(0.5, 0.5, text, ha="center", va="center", transform=plot.transAxes)
+    plot.set(xticks=[], yticks=[], ylabel="")

@@ -1,0 +1,30 @@
+"""Grey windows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctridge.geometry import Array
+
+
+def grey_window(image: Array) -> tuple[float, float]:
+    """The values to show as black and as white. A hot pixel does not set them, and a few small beads do."""
+    low, high = (float(value) for value in np.percentile(image, [0.5, 99.5]))
+    if high <= 3 * abs(low) and min(image.shape) > 1:  # Nearly all is noise about zero, so look for a sparse object.
+        pairs = np.minimum(image[1:], image[:-1])
+        high = max(high, float(np.minimum(pairs[:, 1:], pairs[:, :-1]).max()))
+    if -high < low < 0:  # Attenuation below zero is noise.
+        low = 0.0
+    if high <= low:
+        high = float(image.max()) if image.max() > low else low + (abs(low) or 1.0)
+    return low, high
+
+
+def to_grey(image: Array, window: tuple[float, float]) -> NDArray[np.uint8]:
+    low, high = window
+    return np.asarray(np.rint(255 * np.clip((image.astype(np.float64) - low) / (high - low), 0, 1)), np.uint8)
+
+
+def preview(image: Array) -> NDArray[np.uint8]:
+    """An 8-bit picture of a slice, or of a volume's middle slice."""
+    shown = image[len(image) // 2] if image.ndim == 3 else image
+    return to_grey(shown, grey_window(shown))

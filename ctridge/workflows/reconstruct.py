@@ -1,0 +1,79 @@
+"""One image, or one volume, from a scan."""
+
+import logging
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from ctridge.errors import check_choice, check_number
+from ctridge.geometry import Array
+from ctridge.limits import MAX_SIGMA, MAX_TAU, METHODS, TOLERANCE
+from ctridge.methods.filters import gaussian
+from ctridge.methods.ridge import Solver, ridge
+from ctridge.progress import Progress, Tick, no_progress, no_tick
+from ctridge.projection.threads import single_blas_thread
+from ctridge.quality.held_out import choose_tau
+from ctridge.regression.ridge import Solution
+from ctridge.result import Result
+from ctridge.scan import Scan
+from ctridge.workflows.plan import Plan, Slices, make_plan
+
+_log = logging.getLogger(__name__)
+
+
+def reconstruct(
+    scan: Scan,
+    method: str = "ridge",
+    tau: float | str | None = None,
+    sigma: float | None = None,
+    *,
+    angles: int | None = None,
+    slices: Slices = None,
+    size: int | None = None,
+    tol: float = TOLERANCE,
+    max_iterations: int | None = None,
+    projector: str = "auto",
+    threads: int | None = None,
+    progress: Progress = no_progress,
+) -> Result:
+    """Minimise ‖Xβ − y‖² + tau·‖β‖² for each row in `slices`, then blur by `sigma` pixels if that is given.
+
+    `tau` defaults to "auto", which chooses it by held-out views, or to 0 if `sigma` is given. The other
+    arguments are the command line's options of the same names.
+    """
+    check_choice("method", method, METHODS)
+    if tau is None:
+        tau = "auto" if sigma is None else 0.0
+    if tau != "auto":
+        check_number("tau", tau, 0, MAX_TAU)
+    if sigma is not None:
+        check_number("sigma", sigma, 0, MAX_SIGMA)
+    solver = Solver(tol, max_iterations, projector)
+    with single_blas_thread():
+        plan = make_plan(scan, angles, slices, size, threads)
+        if tau == "auto":
+            with progress("Choosing tau", solver.limit(1)) as tick:
+                tau, _ = choose_tau(*plan.typical(), solver, tick)
+            _log.info("Chose tau = %g by held-out views.", tau)
+        elif scan.rows == 1:
+            solver = solver.for_one_solve(plan.geometry, float(tau))
+        return _solve_rows(plan, method, float(tau), sigma, solver, progress)
+
+
+def _solve_rows(plan: Plan, method: str, tau: float, sigma: float | None, solver: Solver, progress: Progress) -> Result:
+    @lru_cache(maxsize=1)  # Rows share a system unless the axis is tilted.
+    def solver_at(center: float) -> Callable[[Array, Tick], Solution]:
+        return ridge(plan.projector(center), tau, solver)
+
+    single = len(plan.rows) == 1
+    volume = np.empty((len(plan.rows), plan.size, plan.size), np.float32)
+    iterations, converged = 0, True
+    with progress("Solving", solver.limit(tau)) if single else progress("Slices", len(plan.rows)) as tick:
+        for index, (row, sinogram) in enumerate(plan.sinograms()):
+            solution = solver_at(plan.survey.center(row))(sinogram, tick if single else no_tick)
+            volume[index] = plan.finish(gaussian(solution.values, sigma) if sigma else solution.values)
+            iterations, converged = max(iterations, solution.iterations), converged and solution.converged
+            if not single:
+                tick()
+    return plan.result(volume[0] if single else volume, method, tau, sigma, iterations, converged)

@@ -1,0 +1,86 @@
+"""Which files each command writes, and under what names."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from ctridge.figures.window import preview
+from ctridge.io.destination import Destination, Writer
+from ctridge.io.writers import write_csv, write_png, write_tiff, write_values
+from ctridge.result import Result, Sweep
+
+_SWEEP_FILES = ("grid.png", "curves.png", "panels.tif", "results.csv")
+
+
+def is_folder(output: str | None) -> bool:
+    """Whether `-o` names a folder. With no `-o`, results go to the working one."""
+    return output is None or output.endswith(("/", os.sep)) or os.path.isdir(output)  # noqa: PTH112  Never raises.
+
+
+def stem_of(source: str | None) -> str:
+    """What a scan's results are named after."""
+    return "sample" if source is None else Path(source).stem
+
+
+def distinct_stems(sources: Sequence[str | None]) -> list[str]:
+    """A name for each scan's results. Scans that share one get a number."""
+    natural = [stem_of(source) for source in sources]
+    taken, stems = {stem.casefold() for stem in natural}, dict[str, str]()
+    for stem in natural:
+        if stem.casefold() in stems:
+            stem = next(name for number in count(2) if (name := f"{stem}_{number}").casefold() not in taken)
+            taken.add(stem.casefold())
+        stems[stem.casefold()] = stem
+    return list(stems.values())
+
+
+def file_destination(
+    output: str | None, stem: str, suffixes: Sequence[str], overwrite: bool, keep: Sequence[Path]
+) -> Destination:
+    """The file `output`, or if that is a folder, one file in it for each suffix."""
+    if not is_folder(output):
+        return Destination(lambda _: [Path(str(output))], False, overwrite, keep)
+    return Destination(
+        lambda number: [Path(output or "", f"{stem}{number}.{suffix}") for suffix in dict.fromkeys(suffixes)],
+        output is None,
+        overwrite,
+        keep,
+    )
+
+
+def sweep_destination(output: str | None, stem: str, overwrite: bool, keep: Sequence[Path]) -> Destination:
+    return Destination(
+        lambda number: [Path(output or f"{stem}_sweep{number}", name) for name in _SWEEP_FILES],
+        output is None,
+        overwrite,
+        keep,
+    )
+
+
+def save_result(result: Result, destination: Destination) -> list[Path]:
+    def write(path: Path) -> None:
+        if path.suffix.lower() == ".png":
+            write_png(path, preview(result.image))
+        else:
+            write_values(path, result)
+
+    return destination.write([write] * len(destination.names("")))
+
+
+def save_sweep(sweep: Sweep, destination: Destination) -> list[Path]:
+    from ctridge.figures.curves import draw_curves
+    from ctridge.figures.grid import draw_grid
+
+    results = [panel.result for panel in sweep.panels]
+    pages, settings = np.stack([result.image for result in results]), [result.settings() for result in results]
+    writers: list[Writer] = [
+        partial(write_png, pixels=draw_grid(sweep)),
+        partial(write_png, pixels=draw_curves(sweep)),
+        partial(write_tiff, pages=pages, pixel_size=results[0].pixel_size, settings={"panels": settings}),
+        partial(write_csv, records=[panel.record() for panel in sweep.panels]),
+    ]
+    return destination.write(writers)

@@ -1,0 +1,31 @@
+"""A simulated scan, saved."""
+
+from pathlib import Path
+
+from ctridge.io.exchange import write_exchange
+from ctridge.io.images import read_image
+from ctridge.limits import SAMPLE_SIZE
+from ctridge.simulate.scans import simulate_scan
+from ctridge.workflows.saving import file_destination
+
+
+def simulate_to_file(
+    image: str | None,
+    output: str | None,
+    overwrite: bool,
+    size: int | None,
+    views: int,
+    rows: int,
+    photons: float,
+    seed: int,
+) -> Path:
+    """Scan `image`, or the phantom. Zero `photons` means no noise."""
+    inputs = [] if image is None else [Path(image)]
+    destination = file_destination(output, inputs[0].stem if inputs else "phantom", ["h5"], overwrite, inputs)
+    destination.check()
+    picture, pixel_size = read_image(inputs[0], colour=True) if inputs else (None, None)
+    size = size or (SAMPLE_SIZE if picture is None else max(picture.shape))
+    scan = simulate_scan(
+        size, views, picture=picture, pixel_size=pixel_size, rows=rows, photons=photons or None, seed=seed
+    )
+    return destination.write([lambda path: write_exchange(path, scan, {"photons": photons, "seed": seed})])[0]
