@@ -99,7 +99,9 @@ def _busiest_part(image: Array) -> tuple[slice, slice]:
     edges = np.minimum(bends, max(np.percentile(bends, 95), bends.max() / 10)) ** 2
     material = scaled > 0.15 * np.percentile(scaled, 99)
     edges *= 0.1 + ndimage.uniform_filter(material.astype(np.float32), high // 2 + 1) ** 4
-    busy = ndimage.uniform_filter(edges, (high, wide), mode="constant")
+    busy = edges
+    for _ in range(2):  # Twice, so that the middle of the box counts most.
+        busy = ndimage.uniform_filter(busy, (high * 3 // 4 + 1, wide * 3 // 4 + 1), mode="constant")
     row, column = np.unravel_index(busy.argmax(), busy.shape)
     top, left = min(max(int(row) - high // 2, 0), size - high), min(max(int(column) - wide // 2, 0), size - wide)
     return slice(top, top + high), slice(left, left + wide)

@@ -53,7 +53,7 @@ def _table(content: str) -> tuple[list[str], list[Line]]:
     """The cells of the last line above the numbers, and of the lines from there on."""
     texts = [(number, line) for number, line in enumerate(content.splitlines(), 1) if line.strip(' \t,;"')]
     data = [line for _, line in texts if not line.lstrip().startswith("#")]
-    typical = data[len(data) // 2].partition("#")[0].strip(" ") if data else ""
+    typical = "".join(line.partition("#")[0].strip(" ") for line in data[len(data) // 2 :])  # Below any title.
     delimiter = next((mark for mark in ";\t," if mark in typical), " ")
     heading: list[str] = []
     lines: list[Line] = []

@@ -5,6 +5,7 @@ same to the last bit for any number of threads.
 """
 
 import math
+import threading
 from itertools import pairwise
 
 import numpy as np
@@ -41,6 +42,7 @@ class ParallelProducts:
 
     def __init__(self, geometry: ParallelBeam, threads: int) -> None:
         self._geometry, self._threads = geometry, threads
+        self._scratch = threading.local()
         cos, sin = geometry.directions()
         by_rows = np.abs(cos) >= np.abs(sin)
         steps = np.where(by_rows, [cos, -sin], [-sin, cos])
@@ -78,10 +80,13 @@ class ParallelProducts:
         return np.asarray(np.add(inside[0], inside[1].T, order="C"))
 
     def _grids(self) -> tuple[Array, Array]:
-        """Room for the image and its transpose with their margins, and the part inside the margins."""
+        """Zeros for the image and its transpose with their margins, and the part inside the margins."""
         size = self._geometry.size
-        grids = _zeros(2, size, size + 2 * MARGIN)
-        return grids, grids[:, :, MARGIN : MARGIN + size]
+        if hasattr(self._scratch, "grids"):
+            self._scratch.grids.fill(0)  # Far cheaper than faulting in new pages at every step.
+        else:
+            self._scratch.grids = _zeros(2, size, size + 2 * MARGIN)
+        return self._scratch.grids, self._scratch.grids[:, :, MARGIN : MARGIN + size]
 
     def _apply(self, grid: Array, top: int, bottom: int, chosen: Indices, sinogram: Array, adjoint: bool) -> None:
         slots = 2 * len(grid) + 2 * LANES

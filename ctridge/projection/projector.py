@@ -31,6 +31,9 @@ class Projector:
         self.threads = usable_threads() if threads is None else threads
         check_count("The number of threads", self.threads, MAX_THREADS)
 
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Projector, (self.geometry, self.threads)  # Scratch memory stays behind.
+
     def forward(self, image: ArrayLike) -> Array:
         """X·image: a (size, size) image to its (view, column) sinogram."""
         return self._products.forward(_as_float32("image", image, self.geometry.image_shape))

@@ -36,6 +36,8 @@ def choose_tau(
     # From X's largest eigenvalue, where even the image's mean is halved, to far below its useful ones.
     top, bottom = (round(_RUNGS_PER_DECADE * math.log10(views * scale)) for scale in (size, 1e-3))
     ladder = [float(f"{10 ** (rung / _RUNGS_PER_DECADE):.2g}") for rung in range(top, bottom - 1, -1)]
+    # The linear footprint is for sinograms that this very matrix computed, which have no aliasing.
+    aliasing = 0 if projector.geometry.footprint == "linear" else _ALIASING_TAU_PER_VIEW * views
     rungs: dict[float, float] = {}
     asked: dict[float, float] = {}
     falling, least = True, math.inf
@@ -43,11 +45,11 @@ def choose_tau(
         if tau in also:
             asked[tau] = error
         if falling and tau in ladder:
-            falling = error < least * (0.99 if _damps_aliasing(tau, views) else 1.002)
+            falling = error < least * (0.99 if tau <= aliasing else 1.002)
             rungs[tau], least = error, min(least, error)
         if not falling and len(asked) == len(also):
             break
-    slack = {tau: _NEARLY_AS_GOOD_IF_ALIASING if _damps_aliasing(tau, views) else _NEARLY_AS_GOOD for tau in rungs}
+    slack = {tau: _NEARLY_AS_GOOD_IF_ALIASING if tau <= aliasing else _NEARLY_AS_GOOD for tau in rungs}
     return max(tau for tau, error in rungs.items() if error**2 <= least**2 * slack[tau]), asked
 
 
@@ -74,10 +76,6 @@ def _errors(
     limits = [solver.limit(tau) for tau in taus]
     for index, solution in ridge_path(fit, sinogram[fitted].ravel(), scaled, solver.tol, limits, tick, predict):
         yield taus[index], math.sqrt(energy(solution.values.reshape(measured.shape) - measured) / total)
-
-
-def _damps_aliasing(tau: float, views: int) -> bool:
-    return tau <= _ALIASING_TAU_PER_VIEW * views
 
 
 def _split(geometry: ParallelBeam) -> tuple[Indices, Indices]:
