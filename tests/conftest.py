@@ -1,0 +1,44 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from ctridge.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run():
+    """Run the command. A string is split at spaces; a path stays whole."""
+
+    def invoke(*parts, status=0):
+        words = [word for part in parts for word in (part.split() if isinstance(part, str) else [str(part)])]
+        outcome = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert outcome.exit_code == status, outcome.output
+        return outcome
+
+    return invoke
+
+
+@pytest.fixture
+def report(run):
+    """Run the command with --json, and return its one record."""
+    return lambda *parts: json.loads(run(*parts, "--json").stdout)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real scans."""
+    if not os.environ.get("CTRIDGE_TEST_DATA"):
+        pytest.skip("CTRIDGE_TEST_DATA is not set")
+    return Path(os.environ["CTRIDGE_TEST_DATA"])

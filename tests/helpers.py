@@ -1,0 +1,61 @@
+"""Small scans with known answers."""
+
+import csv
+
+import h5py
+import numpy as np
+
+from ctridge import ParallelBeam, load_scan, reconstruct
+from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
+
+HALF_TURN = np.arange(0, 180, 2.0)
+# No symmetry, so a mirror image or a wrong center shows.
+OBJECT = [Ellipse(0.02, 2, -3, 22, 17, 25), Ellipse(0.03, 11, 3, 4, 4), Ellipse(-0.01, -7, -8, 7, 3, -40)]
+
+
+def sinogram(angles=HALF_TURN, columns=64, center=None, ellipses=OBJECT):
+    return project_ellipses(ellipses, ParallelBeam(columns, angles, columns, center))
+
+
+def truth(size=64, ellipses=OBJECT):
+    return draw_ellipses(ellipses, size)
+
+
+def image_of(source, tau=10, size=None, slices=None, **description):
+    return reconstruct(load_scan(source, **description), tau=tau, size=size, slices=slices).image
+
+
+def distance(image, expected):
+    """The relative root-mean-square difference."""
+    assert np.shape(image) == np.shape(expected)
+    return np.linalg.norm(np.float64(image) - expected) / np.linalg.norm(np.float64(expected))
+
+
+def radius(size):
+    return np.hypot(*(np.indices((size, size)) - (size - 1) / 2))
+
+
+def counts(line_integrals, rows=1, flat=20_000.0, dark=100.0):
+    """Projections, three flats and three darks, with a gain that differs from pixel to pixel."""
+    beam = flat * np.random.default_rng(0).uniform(0.9, 1.1, (rows, line_integrals.shape[-1]))
+    stack = line_integrals if line_integrals.ndim == 3 else line_integrals[:, None]
+    return dark + beam * np.exp(-stack), np.stack([dark + beam] * 3), np.full((3, *beam.shape), dark)
+
+
+def write_exchange(path, data, flats=None, darks=None, theta=HALF_TURN, axes=None, unit=None, **filters):
+    with h5py.File(path, "w") as file:
+        for name, values in (("data", data), ("data_white", flats), ("data_dark", darks)):
+            if values is not None:
+                file.create_dataset(f"exchange/{name}", data=values, **filters)
+        if theta is not None:
+            file["exchange/theta"] = theta
+        if unit:
+            file["exchange/theta"].attrs["units"] = unit
+        if axes:
+            file["exchange/data"].attrs["axes"] = axes
+    return path
+
+
+def read_rows(path):
+    with path.open(newline="") as stream:
+        return list(csv.DictReader(stream))

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from helpers import HALF_TURN, OBJECT, distance, sinogram, truth
+
+from ctridge import CtridgeError, load_scan, reconstruct
+from ctridge.simulate.ellipses import Ellipse
+from ctridge.simulate.phantoms import head
+
+
+def solved(data, theta, **settings):
+    return reconstruct(load_scan(data, theta=theta), tau=10, **settings)
+
+
+@pytest.mark.parametrize(("columns", "center"), [(63, 31), (64, 31.5), (545, 272)])
+def test_a_centred_disc_is_symmetric(columns, center):
+    result = solved(sinogram(columns=columns, ellipses=[Ellipse(0.02, 0, 0, columns / 3, columns / 3)]), HALF_TURN)
+    assert result.center == center
+    assert distance(result.image[::-1, ::-1], result.image) < 1e-3
+
+
+@pytest.mark.parametrize("turn", [180, 360])
+@pytest.mark.parametrize("start", [0, 37, -100])
+def test_off_centre_with_few_views_noise_and_an_air_level(start, turn):
+    angles = start + np.arange(32) * turn / 32
+    data = sinogram(angles, 128, 84.25, head(80)) + 0.3 + np.random.default_rng(0).normal(0, 0.01, (32, 128))
+    assert solved(data, angles).center == pytest.approx(84.25, abs=0.25)
+
+
+def test_all_views_are_used_whatever_angles_says():
+    assert solved(sinogram(center=29.4), HALF_TURN, angles=3).center == pytest.approx(29.4, abs=0.1)
+
+
+def test_an_object_wider_than_the_detector():
+    angles = np.arange(180.0)
+    data = sinogram(angles, 80, 43.3, [Ellipse(0.01, 3, 0, 60, 52), *OBJECT])
+    assert solved(data, angles).center == pytest.approx(43.3, abs=0.25)
+
+
+def test_a_full_turn_with_the_axis_near_the_edge_of_the_detector():
+    angles = np.arange(0, 360, 2.0)
+    result = solved(sinogram(angles, 44, 10.3), angles, size=64)
+    assert result.center == pytest.approx(10.3, abs=0.25)
+    assert distance(result.image, truth()) < 0.08
+
+
+def test_a_short_arc_stops_and_names_the_option():
+    angles = np.arange(30.0)
+    with pytest.raises(CtridgeError, match="--center"):
+        solved(sinogram(angles, center=30), angles)
+
+
+def test_a_tilted_axis_is_fitted_over_the_rows_that_hold_the_object():
+    rows = [sinogram(center=30 + 3 * row / 20) * (row > 4) for row in range(21)]
+    data = np.stack(rows, axis=1) + np.random.default_rng(0).normal(0, 0.003, (90, 21, 64))
+    for row in (5, 20):
+        result = solved(data, HALF_TURN, slices=row)
+        assert result.center == pytest.approx(30 + 3 * row / 20, abs=0.1)
+        assert distance(result.image, truth()) < 0.08
+
+
+def test_a_stated_tilt(report):
+    np.save("scan.npy", np.stack([sinogram()] * 3, axis=1))
+    assert report("reconstruct scan.npy --range 0 180 --center 30:33 --slices 2 --tau 10")["center"] == 33

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+from helpers import HALF_TURN, OBJECT, counts, distance, image_of, radius, sinogram, truth, write_exchange
+
+from ctridge import CtridgeError, reconstruct
+from ctridge.simulate.ellipses import Ellipse
+from ctridge.simulate.scans import simulate_scan
+
+WIDE = [Ellipse(0.01, 0, 0, 46, 46), Ellipse(0.01, 9, 5, 6, 6)]
+
+
+@pytest.fixture(scope="module")
+def clean():
+    return image_of(sinogram(), theta=HALF_TURN)
+
+
+def test_flat_and_dark_correction(clean):
+    assert distance(image_of(write_exchange("scan.h5", *counts(sinogram()))), clean) < 1e-3
+
+
+def test_bad_rays_are_repaired_and_counted(run, clean):
+    data, flats, darks = counts(sinogram())
+    data[3, 0, 30], data[20, 0, 25], data[40, 0, 35], data[60, 0, 28] = 0, 50, np.nan, np.inf
+    data[70] = 0  # A dropped frame.
+    flats[:, 0, 40] = darks[:, 0, 40]
+    flats[1, 0, 20], darks[2, 0, 33], flats[0, 0, 22] = 65_000, 9_000, np.nan
+    write_exchange("scan.h5", data, flats, darks)
+    assert f"Repaired {4 + 64 + 89} rays" in run("reconstruct scan.h5 --tau 10 -o out.npy").stderr
+    assert distance(np.load("out.npy"), clean) < 0.03
+
+
+def test_counts_below_the_dark_do_not_wrap_around(clean):
+    data, flats, darks = (np.rint(values).astype(np.uint16) for values in counts(sinogram()))
+    data[10, 0, 30] = 7
+    assert distance(image_of(write_exchange("scan.h5", data, flats, darks)), clean) < 2e-3
+
+
+def test_an_outlier_in_the_only_flat_makes_no_ring(clean):
+    data, flats, darks = counts(sinogram())
+    flats[0, 0, 24] *= 3
+    assert distance(image_of(write_exchange("scan.h5", data, flats[:1], darks[:1])), clean) < 0.03
+
+
+def test_a_bead_on_the_axis_is_left_alone():
+    data = sinogram(columns=65, ellipses=[*OBJECT, Ellipse(1.5, 0, 0, 0.5, 0.5)])
+    assert distance(image_of(write_exchange("scan.h5", *counts(data))), image_of(data, theta=HALF_TURN)) < 1e-3
+
+
+@pytest.mark.parametrize("level", [1, 0.76, 40_000])
+def test_intensity_with_no_flat(clean, level):
+    assert distance(image_of(level * np.exp(-sinogram()), theta=HALF_TURN), clean) < 1e-3
+
+
+def test_flats_that_are_all_zero_are_placeholders(clean):
+    zeros = np.zeros((1, 1, 64))
+    assert distance(image_of(write_exchange("scan.h5", 900 * np.exp(-sinogram()[:, None]), zeros, zeros)), clean) < 1e-3
+
+
+def test_an_air_level_that_is_not_zero(clean):
+    assert distance(image_of(sinogram() + 0.39, theta=HALF_TURN), clean) < 1e-3
+    assert distance(image_of(write_exchange("scan.h5", *counts(sinogram() + 0.39))), clean) < 1e-3
+
+
+def test_what_the_user_states_wins():
+    data = sinogram() + 0.1
+    kept = image_of(data, theta=HALF_TURN, air="none")
+    assert kept.sum() > 1.1 * truth().sum()
+    assert distance(image_of(np.exp(-data), theta=HALF_TURN, signal="intensity", air=1), kept) < 1e-3
+
+
+def test_intensity_with_no_air_in_view_names_the_option():
+    data = 5000 * np.exp(-sinogram(ellipses=WIDE))
+    with pytest.raises(CtridgeError, match="--air"):
+        image_of(data, theta=HALF_TURN)
+    assert (
+        distance(image_of(data, theta=HALF_TURN, air=5000), image_of(sinogram(ellipses=WIDE), theta=HALF_TURN)) < 1e-3
+    )
+
+
+def test_a_flat_that_equals_the_dark_everywhere_is_refused():
+    data, _, darks = counts(sinogram())
+    with pytest.raises(CtridgeError, match="no usable reading"):
+        image_of(write_exchange("scan.h5", data, darks, darks))
+
+
+def test_an_object_wider_than_the_detector_has_no_rim():
+    image, rings = image_of(sinogram(ellipses=WIDE), theta=HALF_TURN), radius(64)
+    middle, rim = image[(rings > 18) & (rings < 22)].mean(), image[(rings > 28) & (rings < 32)].mean()
+    assert middle == pytest.approx(0.01, rel=0.2)
+    assert rim < 1.1 * middle
+
+
+def test_a_small_size_crops_and_leaves_no_rim(clean):
+    assert distance(image_of(sinogram(), size=24, theta=HALF_TURN), clean[20:44, 20:44]) < 0.02
+
+
+@pytest.mark.parametrize("size", [20, 21, 60])
+def test_a_simulated_scan_at_another_size(size):
+    scan = simulate_scan(48, 90)
+    result = reconstruct(scan, tau=5, size=size)
+    assert result.image.shape == (size, size)
+    assert result.image[size // 2 - 3 : size // 2 + 3].max() < 1.2 * scan.reference.max()
+    assert (result.psnr is None) == (size == 21)
+
+
+@pytest.mark.parametrize("views", [30, 180])
+def test_a_disc_has_its_attenuation_per_mm(views):
+    data = sinogram(np.arange(views) * 180 / views, ellipses=[Ellipse(0.02 * 0.5, 0, 0, 24, 24)])
+    image = image_of(data, tau=1, angle_range=(0, 180), pixel_size=0.5)
+    assert image[radius(64) < 18].mean() == pytest.approx(0.02, rel=0.02)
+
+
+def test_an_empty_slice_among_others():
+    volume = image_of(np.stack([sinogram(), 0 * sinogram(), sinogram()], axis=1), tau="auto", theta=HALF_TURN)
+    assert not volume[1].any()
+    assert distance(volume[2], truth()) < 0.08
+
+
+def test_a_reference_of_another_size_or_unit_is_refused():
+    with pytest.raises(CtridgeError, match=r"32 × 32 .* 64 × 64"):
+        image_of(sinogram(), theta=HALF_TURN, reference=truth(32))
+    with pytest.raises(CtridgeError, match="unit of the result"):
+        image_of(sinogram(), theta=HALF_TURN, reference=truth() * 5000)

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from helpers import radius, sinogram, truth
+from scipy.ndimage import gaussian_filter
+
+from ctridge import CtridgeError, load_scan, reconstruct, sweep
+from ctridge.io.images import read_image
+from ctridge.quality.appearance import Gauge
+from ctridge.quality.metrics import reference_scores
+from ctridge.simulate.scans import simulate_scan
+
+
+def loss_of_auto(scan):
+    best = sweep(scan, np.geomspace(1, 3000, 25), []).winner.result
+    return best.psnr - reconstruct(scan).psnr
+
+
+def test_auto_is_near_the_best_tau_on_the_sample():
+    assert loss_of_auto(load_scan()) <= 0.75
+
+
+def test_auto_is_near_the_best_tau_on_a_clinical_head(data):
+    picture, pixel_size = read_image(data / "head_ct/693_UNCR.dcm")
+    scans = [
+        simulate_scan(200, views, picture=picture, pixel_size=pixel_size, photons=photons)
+        for views in (32, 64, 180)
+        for photons in (2e3, 1e5)
+    ]
+    assert np.mean([loss_of_auto(scan) for scan in scans]) <= 0.75
+
+
+def test_more_noise_gets_a_larger_tau():
+    taus = [reconstruct(simulate_scan(96, 90, photons=photons)).tau for photons in (1e5, 1e3, 1e2)]
+    assert taus[0] < taus[1] < taus[2]
+
+
+def test_auto_needs_two_directions():
+    scan = load_scan(sinogram([0, 180]), theta=[0, 180], center=31.5, axes="view,column")
+    with pytest.raises(CtridgeError, match="--tau"):
+        reconstruct(scan)
+
+
+def test_psnr_takes_the_range_of_the_reference_as_its_peak():
+    reference = 5 + 100 * truth() / truth().max()
+    scores = reference_scores(reference + 1, reference)
+    assert (scores["rmse"], scores["psnr"]) == pytest.approx((1, 40), abs=1e-3)
+    assert reference_scores(reference, reference) == {"rmse": 0, "psnr": None, "ssim": pytest.approx(1)}
+
+
+DISC = np.float32(np.clip(40.5 - radius(128), 0, 1))
+NOISE = np.random.default_rng(0).standard_normal(DISC.shape, np.float32)
+
+
+def test_noise_is_the_deviation_over_the_edge_height():
+    assert Gauge(DISC).measure(DISC + 0.05 * NOISE)[0] == pytest.approx(0.05, rel=0.1)
+
+
+@pytest.mark.parametrize("sigma", [2, 4])
+def test_sharpness_is_the_peak_slope_of_a_gaussian_edge(sigma):
+    assert Gauge(DISC).measure(gaussian_filter(DISC, sigma))[1] == pytest.approx(
+        1 / (sigma * (2 * np.pi) ** 0.5), rel=0.1
+    )
+
+
+def test_noise_does_not_pass_for_sharpness():
+    gauge, blurred = Gauge(DISC), gaussian_filter(DISC, 2)
+    assert gauge.measure(blurred + 0.2 * NOISE)[1] == pytest.approx(gauge.measure(blurred)[1], rel=0.15)
+
+
+def test_darkening_wins_nothing():
+    gauge, image = Gauge(DISC), DISC + 0.05 * NOISE
+    assert gauge.measure(0.01 * image + 0.002) == pytest.approx(gauge.measure(image), rel=1e-3)
+
+
+def test_a_blank_image_has_no_noise_or_sharpness():
+    assert Gauge(0 * DISC).measure(0 * DISC) == (None, None)
