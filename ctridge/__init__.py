@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ctridge.errors import CtridgeError
-    from ctridge.geometry import ParallelBeam
+    from ctridge.geometry import FanBeam, ParallelBeam
     from ctridge.io.load import load_scan
     from ctridge.projection.matrix import construct_X
     from ctridge.projection.projector import Projector
@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from ctridge.workflows.sweep import sweep
 
 __version__ = "0.1.0"
-__all__ = ["CtridgeError", "ParallelBeam", "Projector", "construct_X", "load_scan", "reconstruct", "sweep"]
+__all__ = ["CtridgeError", "FanBeam", "ParallelBeam", "Projector", "construct_X", "load_scan", "reconstruct", "sweep"]
 
 # Loaded on first use, so that `ctridge --help` does not wait for NumPy.
 _HOMES = {
     "CtridgeError": "errors",
+    "FanBeam": "geometry",
     "ParallelBeam": "geometry",
     "Projector": "projection.projector",
     "construct_X": "projection.matrix",

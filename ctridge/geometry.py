@@ -1,14 +1,15 @@
 """Where the image, the views and the detector lie. docs/conventions.md has the picture."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ctridge.errors import CtridgeError, check_choice, check_count, check_number
-from ctridge.limits import FOOTPRINTS, MAX_COLUMNS, MAX_RAYS, MAX_SIZE, MAX_VIEWS
+from ctridge.limits import FOOTPRINTS, MAX_COLUMNS, MAX_DISTANCE, MAX_RAYS, MAX_SIZE, MAX_VIEWS
 
 Array = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -27,7 +28,7 @@ def even_angles(views: int, start: float = 0.0, stop: float = 180.0, endpoint: b
     return np.linspace(start, stop, views, endpoint=endpoint, dtype=np.float64)
 
 
-def direction_ranks(angles: Doubles, period: float = 180.0) -> Indices:
+def direction_ranks(angles: Doubles, period: float) -> Indices:
     """Number the views' directions from the lowest angle on. Views `period` degrees apart share a number."""
     tolerance = 1e-3
     directions = (angles - angles.min() + tolerance) % period
@@ -38,23 +39,21 @@ def direction_ranks(angles: Doubles, period: float = 180.0) -> Indices:
 
 
 @dataclass(frozen=True, eq=False, init=False)
-class ParallelBeam:
-    """A `size` × `size` image seen by `columns` detector columns at `angles` degrees.
+class Geometry(ABC):
+    """A `size` × `size` image seen by `columns` detector columns at `angles` degrees, turning about column `center`.
 
-    The pixel `u` right of and `v` above the image's middle lands on column
-    ``p = u·cos α + v·sin α + center``. Its weight in column k is ``max(0, 1 − |p − k|/w) / w``,
-    where w is 1 for the "linear" footprint and ``max(|cos α|, |sin α|)`` for "joseph".
+    Pixel positions are `u` right of and `v` above the image's middle.
     """
 
     size: int
     angles: Doubles
     columns: int
     center: float
-    footprint: str
 
-    def __init__(
-        self, size: int, angles: ArrayLike, columns: int, center: float | None = None, footprint: str = "joseph"
-    ) -> None:
+    period: ClassVar[float]
+    """The turn, in degrees, after which a view repeats."""
+
+    def __init__(self, size: int, angles: ArrayLike, columns: int, center: float | None) -> None:
         degrees = np.array(angles, dtype=np.float64, ndmin=1)
         degrees.flags.writeable = False
         check_count("The image size", size, MAX_SIZE)
@@ -65,8 +64,7 @@ class ParallelBeam:
             raise CtridgeError("The angles must be a flat list of finite numbers, in degrees.")
         center = (columns - 1) / 2 if center is None else float(center)
         check_number("The center", center, -2 * MAX_COLUMNS, 2 * MAX_COLUMNS)
-        check_choice("The footprint", footprint, FOOTPRINTS)
-        vars(self).update(size=int(size), angles=degrees, columns=int(columns), center=center, footprint=footprint)
+        vars(self).update(size=int(size), angles=degrees, columns=int(columns), center=center)
 
     @property
     def views(self) -> int:
@@ -80,7 +78,7 @@ class ParallelBeam:
     def sinogram_shape(self) -> tuple[int, int]:
         return self.views, self.columns
 
-    def select(self, views: Indices | NDArray[np.bool_]) -> Self:
+    def select(self, views: Indices) -> Self:
         """The same scanner with only some of its views."""
         return replace(self, angles=self.angles[views])
 
@@ -89,8 +87,102 @@ class ParallelBeam:
         radians = np.deg2rad(self.angles % 360)
         return np.cos(radians), np.sin(radians)
 
+    @abstractmethod
+    def lines(self, columns: ArrayLike) -> tuple[Doubles, Doubles, Doubles]:
+        """The rays that reach `columns`, as ``u·cos θ + v·sin θ = s``: cos θ, sin θ and s, to broadcast by view."""
+
+    @abstractmethod
+    def finer(self, factor: int) -> Self:
+        """The same scanner with pixels and columns that are `factor` times narrower."""
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class ParallelBeam(Geometry):
+    """A pixel lands on column ``p = u·cos α + v·sin α + center``.
+
+    Its weight in column k is ``max(0, 1 − |p − k|/w) / w``, where w is 1 for the "linear" footprint and
+    ``max(|cos α|, |sin α|)`` for "joseph".
+    """
+
+    footprint: str
+
+    period = 180.0
+
+    def __init__(
+        self, size: int, angles: ArrayLike, columns: int, center: float | None = None, footprint: str = "joseph"
+    ) -> None:
+        super().__init__(size, angles, columns, center)
+        check_choice("The footprint", footprint, FOOTPRINTS)
+        vars(self).update(footprint=footprint)
+
     def half_widths(self) -> Doubles:
         """The footprint's w in every view."""
         if self.footprint == "linear":
             return np.ones(self.views)
         return np.asarray(np.abs(self.directions()).max(axis=0))
+
+    def lines(self, columns: ArrayLike) -> tuple[Doubles, Doubles, Doubles]:
+        cos, sin = self.directions()
+        return cos[:, None], sin[:, None], np.asarray(columns, np.float64) - self.center
+
+    def finer(self, factor: int) -> Self:
+        center = (self.center + 0.5) * factor - 0.5
+        return replace(self, size=self.size * factor, columns=self.columns * factor, center=center)
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class FanBeam(Geometry):
+    """A flat detector, and a source R = `source_distance` image pixels from the axis.
+
+    A pixel lands on column ``p = R·(u·cos α + v·sin α) / (R − u·sin α + v·cos α) + center``. Each ray
+    interpolates linearly in every image row that it crosses, or every column if it runs nearer to the
+    horizontal. That is Joseph's method, and as R grows it becomes the parallel "joseph" footprint.
+    """
+
+    source_distance: float
+
+    period = 360.0
+    footprint: ClassVar[str] = "joseph"
+
+    def __init__(
+        self, size: int, angles: ArrayLike, columns: int, source_distance: float, center: float | None = None
+    ) -> None:
+        super().__init__(size, angles, columns, center)
+        check_number("The source's distance in pixels", source_distance, 0, MAX_DISTANCE)
+        if source_distance <= size / 2:
+            raise CtridgeError(
+                f"The source is {source_distance:.4g} pixels from the axis, which is inside an image {size} wide.\n"
+                "Check the distances of --fan, and their unit."
+            )
+        vars(self).update(source_distance=float(source_distance))
+
+    def lines(self, columns: ArrayLike) -> tuple[Doubles, Doubles, Doubles]:
+        fan = np.arctan((np.asarray(columns, np.float64) - self.center) / self.source_distance)
+        cos, sin = (wave[:, None] for wave in self.directions())
+        along, across = np.cos(fan), np.sin(fan)
+        return cos * along + sin * across, sin * along - cos * across, self.source_distance * across
+
+    def finer(self, factor: int) -> Self:
+        center, distance = (self.center + 0.5) * factor - 0.5, self.source_distance * factor
+        return replace(
+            self, size=self.size * factor, columns=self.columns * factor, center=center, source_distance=distance
+        )
+
+
+Beam = ParallelBeam | FanBeam
+
+
+def make_beam(
+    size: int,
+    angles: ArrayLike,
+    columns: int,
+    center: float | None = None,
+    source_distance: float | None = None,
+    footprint: str = "joseph",
+) -> Beam:
+    """Fan beam if there is a `source_distance`, else parallel."""
+    if source_distance is None:
+        return ParallelBeam(size, angles, columns, center, footprint)
+    if footprint != FanBeam.footprint:
+        raise CtridgeError(f"Fan beam has only the {FanBeam.footprint} footprint, not {footprint}.")
+    return FanBeam(size, angles, columns, source_distance, center)

@@ -12,12 +12,16 @@ MAX_SIGMA = 1000.0
 MAX_ITERATIONS = 1_000_000
 MAX_LIST = 40  # Values of τ, and of σ, in a sweep.
 MAX_PHOTONS = 1e15
+MAX_DISTANCE = 1e12
+MAX_BIN = 64
+MAX_RING_WIDTH = 201
 MAX_THREADS = 256
 PIXEL_SIZES = (1e-9, 1e6)
 
 TOLERANCE = 1e-5
 STEPS_WITH_RIDGE = 1000
 STEPS_WITHOUT_RIDGE = 200  # τ = 0 does not converge to anything useful on noisy data.
+RING_WIDTH = 5
 SWEEP_TAUS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10000.0)
 SWEEP_SIGMAS = (1.0, 2.0, 3.0, 5.0, 7.0)
 

@@ -8,7 +8,7 @@ from helpers import distance
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctridge import CtridgeError, ParallelBeam, Projector
+from ctridge import CtridgeError, FanBeam, ParallelBeam, Projector
 from ctridge.projection.threads import usable_threads
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
 
@@ -20,6 +20,8 @@ GEOMETRIES = st.builds(
     st.integers(1, 150),
     st.none() | st.floats(-20, 170),
     st.sampled_from(["joseph", "linear"]),
+) | st.builds(
+    FanBeam, st.integers(1, 100), ANGLES, st.integers(1, 150), st.floats(51, 1e4), st.none() | st.floats(-20, 170)
 )
 
 
@@ -71,8 +73,39 @@ def test_matches_exact_ellipse_projections(size, center):
     assert max(map(distance, found, exact)) < 0.01
 
 
-def test_any_thread_count_gives_the_same_bits():
-    geometry = ParallelBeam(300, np.linspace(-20, 130, 97), 320)
+@pytest.mark.parametrize(
+    ("angle", "column"), [(0, 40 + 100 * 12 / 120), (90, 40 + 100 * 20 / 88), (180, 40 - 100 * 12 / 80)]
+)
+def test_a_pixel_in_a_fan_lands_on_the_column_computed_by_hand(angle, column):
+    disc, geometry = [Ellipse(1, 12, 20, 4, 4)], FanBeam(61, [angle], 80, 100, 40)
+    for view in (Projector(geometry).forward(draw_ellipses(disc, 61))[0], project_ellipses(disc, geometry)[0]):
+        assert np.average(np.arange(80), weights=view) == pytest.approx(column, abs=0.05)
+
+
+@pytest.mark.parametrize("source", [180, 1000])
+def test_a_fan_matches_exact_projections_with_no_ripple_on_the_diagonals(source):
+    ellipses, geometry = [Ellipse(1, 5, -8, 85, 70, 30)], FanBeam(200, np.arange(0, 360, 7.5), 260, source, 125.3)
+    found, exact = Projector(geometry).forward(draw_ellipses(ellipses, 200)), project_ellipses(ellipses, geometry)
+    thick = exact > 0.6 * exact.max()
+    assert max(map(distance, found, exact)) < 0.01
+    assert abs(found[thick] / exact[thick] - 1).max() < 0.005
+
+
+def test_a_distant_source_is_parallel_beam():
+    angles = [0, 30, 45, 100, 250]
+    fan, parallel = Projector(FanBeam(20, angles, 25, 1e9, 11.3)), Projector(ParallelBeam(20, angles, 25, 11.3))
+    np.testing.assert_allclose(fan.matrix(4).toarray(), parallel.matrix(4).toarray(), atol=1e-5)
+
+
+def test_a_source_inside_the_image_is_refused():
+    with pytest.raises(CtridgeError, match="--fan"):
+        FanBeam(100, [0], 100, 30)
+
+
+@pytest.mark.parametrize(
+    "geometry", [ParallelBeam(300, np.linspace(-20, 130, 97), 320), FanBeam(300, np.linspace(-20, 130, 97), 320, 400)]
+)
+def test_any_thread_count_gives_the_same_bits(geometry):
     image, sinogram = random_pair(geometry)
     for threads in (2, 3, 8):
         np.testing.assert_array_equal(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from ctridge.errors import check_choice, check_count, check_number
-from ctridge.geometry import Array, ParallelBeam
+from ctridge.geometry import Array, Beam
 from ctridge.limits import FORMS, MAX_ITERATIONS, STEPS_WITH_RIDGE, STEPS_WITHOUT_RIDGE, TOLERANCE
 from ctridge.progress import Tick
 from ctridge.projection.matrix import matrix_entries
@@ -37,7 +37,7 @@ class Solver:
     def limit(self, tau: float) -> int:
         return self.max_iterations or (STEPS_WITH_RIDGE if tau > 0 else STEPS_WITHOUT_RIDGE)
 
-    def for_one_solve(self, geometry: ParallelBeam, tau: float) -> "Solver":
+    def for_one_solve(self, geometry: Beam, tau: float) -> "Solver":
         """Turn "auto" into "matrix" if the whole job is this solve, and it is small. Else "auto" is matrix-free."""
         # LSQR's steps grow as the root of the condition number, and X's largest eigenvalue is views × size.
         steps = min(3 * math.sqrt(geometry.views * geometry.size / tau) if tau else math.inf, self.limit(tau))

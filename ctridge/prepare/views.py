@@ -23,7 +23,7 @@ def choose_views(angles: Doubles, count: int | None) -> Indices:
         raise CtridgeError(f"--angles asks for {count} views, but the scan has {angles.size}.")
     if np.ptp(angles) < _MORE_THAN_A_HALF_TURN:
         return _spread(everything, count)
-    ranks = direction_ranks(angles)
+    ranks = direction_ranks(angles, 180)
     firsts = np.unique(ranks, return_index=True)[1]
     if count <= firsts.size:
         return np.sort(_spread(firsts, count))

@@ -5,17 +5,29 @@ Nothing here checks bounds. numba's cache does not notice a change to this file:
 delete the `__pycache__` folder beside it.
 """
 
+import math
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
+
+from ctridge.geometry import Array
 
 LANES = 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _FUSE = ("contract",)
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """Lines of at least the given length that start on a cache line, and are an odd number of them apart."""
+    padded = (*shape[:-1], (math.ceil(shape[-1] / LANES) | 1) * LANES)
+    memory = np.zeros(math.prod(padded) + LANES, np.float32)
+    start = -memory.ctypes.data // memory.itemsize % LANES
+    return memory[start : start + math.prod(padded)].reshape(padded)
 
 
 class _Lanes(types.Type):

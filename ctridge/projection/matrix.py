@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, csr_array, eye_array, vstack
 
 from ctridge.errors import CtridgeError, check_number
-from ctridge.geometry import ParallelBeam, default_columns
+from ctridge.geometry import Beam, FanBeam, ParallelBeam, default_columns
 from ctridge.limits import MAX_MATRIX_ENTRIES, MAX_TAU
 
 _ENTRIES_PER_PASS = 100_000  # Keeps the temporary arrays in cache.
@@ -32,21 +32,25 @@ def construct_X(
     return build_matrix(ParallelBeam(M, alphas, default_columns(M) if Np is None else Np, center, footprint), tau)
 
 
-def matrix_entries(geometry: ParallelBeam) -> int:
-    """How many entries X can have: two for each pixel and view."""
-    return 2 * geometry.size**2 * geometry.views
+def matrix_entries(geometry: Beam) -> int:
+    """How many entries X can have: two for each pixel and view or, in a fan, for each ray and image row."""
+    return 2 * geometry.size * geometry.views * (geometry.columns if isinstance(geometry, FanBeam) else geometry.size)
 
 
-def build_matrix(geometry: ParallelBeam, tau: float = 0) -> csc_array:
+def build_matrix(geometry: Beam, tau: float = 0) -> csc_array:
     """X for `geometry`, above √tau·I if tau > 0."""
     check_number("tau", tau, 0, MAX_TAU)
-    size, views, columns = geometry.size, geometry.views, geometry.columns
-    pixels, rays = size * size, views * columns
     if matrix_entries(geometry) > MAX_MATRIX_ENTRIES:
         raise CtridgeError(
-            f"The matrix for {size} × {size} pixels and {views} views has {matrix_entries(geometry):,} entries, "
+            f"The matrix for size {geometry.size} and {geometry.views} views has {matrix_entries(geometry):,} entries, "
             f"and the limit is {MAX_MATRIX_ENTRIES:,}.\nUse a smaller size, fewer views, or the matrix-free projector."
         )
+    return _fan_matrix(geometry, tau) if isinstance(geometry, FanBeam) else _parallel_matrix(geometry, tau)
+
+
+def _parallel_matrix(geometry: ParallelBeam, tau: float) -> csc_array:
+    size, views, columns = geometry.size, geometry.views, geometry.columns
+    pixels, rays = size * size, views * columns
     cos, sin = geometry.directions()
     sharpness = (1 / geometry.half_widths()).astype(np.float32)
     offsets = np.arange(size) - (size - 1) / 2
@@ -74,3 +78,29 @@ def build_matrix(geometry: ParallelBeam, tau: float = 0) -> csc_array:
     matrix = csc_array((weights.ravel(), rows.ravel(), starts), shape=(rays + pixels * (tau > 0), pixels))
     matrix.eliminate_zeros()
     return matrix
+
+
+def _fan_matrix(geometry: FanBeam, tau: float) -> csc_array:
+    size, half = geometry.size, (geometry.size - 1) / 2
+    cos, sin, offset = (part.reshape(-1, 1) for part in np.broadcast_arrays(*geometry.lines(range(geometry.columns))))
+    by_rows, steps = np.abs(cos) >= np.abs(sin), np.arange(size, dtype=np.int32)
+    along, down = np.where(by_rows, [cos, -sin], [-sin, cos])
+    strides = np.where(by_rows, [[[1]], [[size]]], [[[size]], [[1]]]).astype(np.int32)
+
+    # Every matrix row starts with the same length: two neighbouring pixels in each image row, or column, on its way.
+    weights, pixels = np.empty((cos.size, size, 2), np.float32), np.empty((cos.size, size, 2), np.int32)
+    band = max(1, _ENTRIES_PER_PASS // (2 * size))
+    for first in range(0, cos.size, band):
+        rays = np.s_[first : first + band]
+        position = half + (offset[rays] - down[rays] * (steps - half)) / along[rays]
+        left = np.floor(position)
+        for tap, share in enumerate((1 - (position - left), position - left)):
+            hits = (left >= -tap) & (left < size - tap)
+            weights[rays, :, tap] = share * hits / np.abs(along[rays])
+            pixels[rays, :, tap] = (left + tap) * hits * strides[0, rays] + steps * strides[1, rays]
+    starts = np.arange(cos.size + 1, dtype=np.int32) * np.int32(2 * size)
+    matrix = csr_array((weights.ravel(), pixels.ravel(), starts), shape=(cos.size, size * size))
+    matrix.eliminate_zeros()
+    if tau > 0:
+        matrix = vstack([matrix, math.sqrt(tau) * eye_array(size * size, dtype=np.float32, format="csr")])
+    return csc_array(matrix, dtype=np.float32)

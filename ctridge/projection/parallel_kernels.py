@@ -17,9 +17,9 @@ adjoint runs the same five terms backwards, and both take their weights from `_w
 import numpy as np
 from numpy.typing import NDArray
 
-from ctridge.geometry import Array, Doubles, Indices
+from ctridge.geometry import Array, Doubles, Indices, ParallelBeam
 from ctridge.projection.compiling import helper, kernel
-from ctridge.projection.lanes import LANES, add, add_product, larger, load, splat, store
+from ctridge.projection.lanes import LANES, add, add_product, aligned_zeros, larger, load, splat, store
 
 Integers = NDArray[np.int32]
 
@@ -32,6 +32,26 @@ KNOTS, BENT, PLAIN, SLOPED, FIRST_RAY, PHASES, FLOAT_LINES = 0, 3, 6, 7, 8, 9, 1
 SHIFTS, FIRST_COLUMN, INTEGER_LINES = 0, 1, 2
 
 ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
+
+
+class ParallelViews:
+    """The views of a `ParallelBeam`, as the kernel wants them."""
+
+    band, margin = BAND, MARGIN
+
+    def __init__(self, geometry: ParallelBeam) -> None:
+        cos, sin = geometry.directions()
+        by_rows = np.abs(cos) >= np.abs(sin)
+        steps = np.where(by_rows, [cos, -sin], [-sin, cos])
+        self._views = np.stack([*steps, np.full_like(cos, geometry.center), geometry.half_widths()], axis=1)
+        self.chosen = np.flatnonzero(by_rows), np.flatnonzero(~by_rows)
+
+    def apply(
+        self, grid: Array, transposed: bool, top: int, bottom: int, chosen: Indices, sinogram: Array, adjoint: bool
+    ) -> None:
+        slots = 2 * len(grid) + 2 * LANES
+        tables, integers = aligned_zeros(BLOCK, FLOAT_LINES, slots), np.empty((BLOCK, INTEGER_LINES, slots), np.int32)
+        _apply_views(grid, top, bottom, self._views, chosen, sinogram, tables, integers, adjoint)
 
 
 @helper
@@ -141,7 +161,7 @@ def _visit_band(grid: Array, top: int, table: Array, integers: Integers, adjoint
 
 
 @kernel
-def apply_views(
+def _apply_views(
     grid: Array,
     top: int,
     bottom: int,
@@ -152,12 +172,7 @@ def apply_views(
     integers: Integers,
     adjoint: bool,
 ) -> None:
-    """Add rows `top` to `bottom` of `grid` to the `chosen` views of `sinogram`, or the reverse.
-
-    `grid` is the image with at least MARGIN more pixels on each side of a row; the forward product
-    needs zeros there, and the adjoint leaves rubbish. A line of `views` holds the detector step
-    along a row, the step down a column, the center and the footprint's half-width.
-    """
+    """A line of `views` holds the detector step along a row, the step down a column, the center and w."""
     slots = np.empty(BLOCK, np.intp)
     for first in range(0, chosen.size, BLOCK):
         block = chosen[first : first + BLOCK]

@@ -9,13 +9,13 @@ from scipy.sparse import csc_array
 from scipy.sparse.linalg import LinearOperator
 
 from ctridge.errors import CtridgeError, check_count
-from ctridge.geometry import Array, Indices, ParallelBeam
+from ctridge.geometry import Array, Beam, Indices
 from ctridge.limits import MAX_THREADS
 from ctridge.projection.matrix import build_matrix, matrix_entries
 from ctridge.projection.threads import usable_threads
 
 if TYPE_CHECKING:
-    from ctridge.projection.parallel import ParallelProducts
+    from ctridge.projection.products import Products
 
 _ENTRIES_PER_THREAD = 2_000_000  # With less to do, waking a thread costs more than it saves.
 
@@ -26,7 +26,7 @@ class Projector:
     The default is every CPU that the process may use. The result does not depend on the count.
     """
 
-    def __init__(self, geometry: ParallelBeam, threads: int | None = None) -> None:
+    def __init__(self, geometry: Beam, threads: int | None = None) -> None:
         self.geometry = geometry
         self.threads = usable_threads() if threads is None else threads
         check_count("The number of threads", self.threads, MAX_THREADS)
@@ -61,11 +61,11 @@ class Projector:
         return Projector(self.geometry.select(views), self.threads)
 
     @cached_property
-    def _products(self) -> "ParallelProducts":
-        from ctridge.projection.parallel import ParallelProducts  # Imports numba, which `matrix` does without.
+    def _products(self) -> "Products":
+        from ctridge.projection.products import Products  # Imports numba, which `matrix` does without.
 
         worthwhile = max(1, matrix_entries(self.geometry) // _ENTRIES_PER_THREAD)
-        return ParallelProducts(self.geometry, min(self.threads, worthwhile))
+        return Products(self.geometry, min(self.threads, worthwhile))
 
 
 def _as_float32(name: str, values: ArrayLike, shape: tuple[int, int]) -> Array:

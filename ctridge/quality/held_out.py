@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ctridge.errors import CtridgeError
-from ctridge.geometry import Array, Indices, ParallelBeam, direction_ranks
+from ctridge.geometry import Array, Beam, Indices, direction_ranks
 from ctridge.methods.ridge import Solver
 from ctridge.progress import Tick
 from ctridge.projection.projector import Projector
@@ -78,9 +78,9 @@ def _errors(
         yield taus[index], math.sqrt(energy(solution.values.reshape(measured.shape) - measured) / total)
 
 
-def _split(geometry: ParallelBeam) -> tuple[Indices, Indices]:
+def _split(geometry: Beam) -> tuple[Indices, Indices]:
     """The views to fit, and those to hold out. A repeated or opposite view goes with its twin."""
-    ranks = direction_ranks(geometry.angles)
+    ranks = direction_ranks(geometry.angles, geometry.period)
     directions = int(ranks.max()) + 1
     if directions < 2:
         raise CtridgeError("Judging tau needs views from at least two directions.\nUse reconstruct with --tau T.")

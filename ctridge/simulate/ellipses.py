@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctridge.geometry import Array, ParallelBeam
+from ctridge.geometry import Array, Beam, Doubles
 
+_RAYS_PER_PASS = 30_000  # Keeps the temporary arrays in cache.
 _SAMPLES = 8  # Lines per pixel row, when an ellipse is drawn.
 
 
@@ -22,22 +23,33 @@ class Ellipse(NamedTuple):
     degrees: float = 0.0
 
 
-def project_ellipses(ellipses: Sequence[Ellipse], geometry: ParallelBeam) -> Array:
+def project_ellipses(ellipses: Sequence[Ellipse], geometry: Beam) -> Array:
     """Exact line integrals, averaged over the width of each detector column."""
-    cos, sin = geometry.directions()
-    edges = np.arange(geometry.columns + 1) - 0.5 - geometry.center
-    sinogram = np.zeros(geometry.sinogram_shape)
-    views = np.arange(geometry.views)[:, None]
-    for value, x, y, a, b, degrees in ellipses:
-        turn = np.deg2rad(geometry.angles - degrees)
-        middle, radius = (x * cos + y * sin)[:, None], np.hypot(a * np.cos(turn), b * np.sin(turn))[:, None]
-        count = min(math.ceil(2 * max(a, b)) + 2, geometry.columns)
-        first = np.clip(np.floor(middle - radius - edges[0]), 0, geometry.columns - count).astype(int)
-        columns = first + np.arange(count + 1)
-        t = np.clip((edges[columns] - middle) / radius, -1, 1)
-        area_to_the_left = a * b * (t * np.sqrt(1 - t * t) + np.arcsin(t))
-        sinogram[views, columns[:, :-1]] += value * np.diff(area_to_the_left)
-    return sinogram.astype(np.float32)
+    sinogram = np.zeros(geometry.sinogram_shape, np.float32)
+    step = max(1, _RAYS_PER_PASS // geometry.columns)
+    for first in range(0, geometry.views, step):
+        some = geometry.select(np.arange(first, min(first + step, geometry.views)))
+        cos, sin, offset = some.lines(np.arange(geometry.columns + 1) - 0.5)
+        total = np.zeros(some.sinogram_shape)
+        for value, x, y, a, b, degrees in ellipses:
+            along, across = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+            radius = np.hypot(a * (cos * along + sin * across), b * (sin * along - cos * across))
+            edges = (offset - (x * cos + y * sin)) / radius  # Of the columns; the ellipse lies between −1 and 1.
+            hit = np.nonzero(
+                (np.maximum(edges[:, :-1], edges[:, 1:]) > -1) & (np.minimum(edges[:, :-1], edges[:, 1:]) < 1)
+            )
+            left, right = edges[:, :-1][hit], edges[:, 1:][hit]
+            radii = np.broadcast_to(radius, edges.shape)
+            width = (right - left) * (radii[:, :-1][hit] + radii[:, 1:][hit]) / 2
+            total[hit] += value * a * b * (_disc_area_to(right) - _disc_area_to(left)) / width
+        sinogram[first : first + step] = total
+    return sinogram
+
+
+def _disc_area_to(edge: Doubles) -> Doubles:
+    """The unit disc's area between 0 and `edge`."""
+    t = np.clip(edge, -1, 1)
+    return np.asarray(t * np.sqrt(1 - t * t) + np.arcsin(t))
 
 
 def draw_ellipses(ellipses: Sequence[Ellipse], size: int) -> Array:

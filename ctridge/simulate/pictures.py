@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ctridge.geometry import Array, ParallelBeam
+from ctridge.geometry import Array, Beam
 from ctridge.projection.projector import Projector
 
 
-def project_picture(picture: Array, geometry: ParallelBeam) -> tuple[Array, Array]:
+def project_picture(picture: Array, geometry: Beam) -> tuple[Array, Array]:
     """The sinogram of `picture`, padded to a square and fitted to the geometry's image, and that image.
 
     Image and detector are both two to four times finer than `geometry`, and are averaged down
@@ -20,7 +20,7 @@ def project_picture(picture: Array, geometry: ParallelBeam) -> tuple[Array, Arra
     square = np.pad(picture, [((side - length) // 2, (side - length + 1) // 2) for length in picture.shape])
     factor = min(max(math.ceil(side / size), 2), 4)
     fine = resize_local_mean(square, (factor * size, factor * size), preserve_range=True)
-    center = (geometry.center + 0.5) * factor - 0.5
-    scanner = ParallelBeam(factor * size, geometry.angles, factor * geometry.columns, center)
-    sinogram = Projector(scanner).forward(fine).reshape(*geometry.sinogram_shape, factor).mean(axis=2) / factor
+    sinogram = (
+        Projector(geometry.finer(factor)).forward(fine).reshape(*geometry.sinogram_shape, factor).mean(axis=2) / factor
+    )
     return sinogram, fine.reshape(size, factor, size, factor).mean(axis=(1, 3), dtype=np.float32)

@@ -1,0 +1,125 @@
+"""The fan-beam matrix, applied without storing it.
+
+A ray that runs nearer to the vertical steps down the image's rows; the other rays use the transposed
+image. Its place in the flat grid is one fixed-point integer, so a step is one addition, and a shift and
+a mask give the pixel and the interpolation weight exactly. Both products walk the rays in `_walk`.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctridge.geometry import Array, Doubles, FanBeam, Indices
+from ctridge.projection.compiling import helper, kernel
+
+Integers = NDArray[np.int64]
+
+BAND = 64  # Image rows that stay in cache while ...
+BLOCK = 8  # ... this many views pass over them.
+MARGIN = 2  # A ray reads up to this many pixels past each end of a row.
+
+START, STEP, FIRST_ROW, END_ROW = range(4)  # The fields of a ray.
+BITS = 32
+UNIT = float(1 << BITS)
+
+
+class FanViews:
+    """The views of a `FanBeam`, as the kernel wants them."""
+
+    band, margin = BAND, MARGIN
+
+    def __init__(self, geometry: FanBeam) -> None:
+        self._geometry = geometry
+        self._views = np.stack(geometry.directions(), axis=1)
+        tangents = (np.arange(geometry.columns) - geometry.center) / geometry.source_distance
+        self._fan = np.stack([np.ones_like(tangents), tangents], axis=1) / np.hypot(1, tangents)[:, None]
+        # A view whose fan comes near a diagonal has rays of both kinds.
+        from_vertical = np.abs((geometry.angles + 90) % 180 - 90)
+        spread = np.rad2deg(np.arctan(np.abs(tangents).max())) + 1e-6
+        self.chosen = np.flatnonzero(from_vertical <= 45 + spread), np.flatnonzero(from_vertical >= 45 - spread)
+
+    def apply(
+        self, grid: Array, transposed: bool, top: int, bottom: int, chosen: Indices, sinogram: Array, adjoint: bool
+    ) -> None:
+        shape = BLOCK, self._geometry.columns
+        rays, lengths = np.empty((*shape, 4), np.int64), np.empty(shape, np.float32)
+        scanner = self._views, self._fan, self._geometry.source_distance
+        _apply_views(grid, transposed, top, bottom, *scanner, chosen, sinogram, rays, lengths, adjoint)
+
+
+@helper
+def _lay_out(
+    view: Doubles, fan: Doubles, distance: float, grid: Array, transposed: bool, rays: Integers, lengths: Array
+) -> None:
+    """Each ray's place in row 0, its step, the rows in which it is in the image, and its length in one row."""
+    size, stride = grid.shape
+    half = (size - 1) / 2
+    for column in range(len(fan)):
+        cos = view[0] * fan[column, 0] + view[1] * fan[column, 1]
+        sin = view[1] * fan[column, 0] - view[0] * fan[column, 1]
+        rays[column, FIRST_ROW] = rays[column, END_ROW] = 0
+        if (abs(cos) < abs(sin)) != transposed:
+            continue
+        along, down = (-sin, cos) if transposed else (cos, -sin)
+        slope = -down / along
+        start = half + distance * fan[column, 1] / along - slope * half
+        per_row = slope if abs(slope) > 1e-12 else 1e-12
+        enters, leaves = (-1 - start) / per_row, (size - start) / per_row
+        rays[column, FIRST_ROW] = np.int64(min(max(np.ceil(min(enters, leaves)), 0.0), float(size)))
+        rays[column, END_ROW] = np.int64(min(max(np.floor(max(enters, leaves)) + 1, 0.0), float(size)))
+        rays[column, START] = np.int64(np.rint((start + MARGIN) * UNIT))
+        rays[column, STEP] = np.int64(np.rint(slope * UNIT)) + (stride << BITS)
+        lengths[column] = 1 / abs(along)
+
+
+@helper
+def _walk(pixels: Array, top: int, bottom: int, rays: Integers, lengths: Array, values: Array, adjoint: bool) -> None:
+    """Add rows `top` to `bottom` to a view's `values` or, for the adjoint, the values to the rows."""
+    one, shrink = np.uint64(1), np.float32(1 / UNIT)
+    for column in range(values.size):
+        first, end = max(rays[column, FIRST_ROW], top), min(rays[column, END_ROW], bottom)
+        if first >= end:
+            continue
+        step = rays[column, STEP]
+        place = rays[column, START] + first * step
+        if adjoint:
+            value = values[column] * lengths[column]
+            per_unit = value * shrink
+            for _ in range(end - first):
+                pixel, share = np.uint64(place >> BITS), np.float32(place & 0xFFFFFFFF) * per_unit
+                pixels[pixel] += value - share
+                pixels[pixel + one] += share
+                place += step
+        else:
+            whole = rises = np.float32(0)
+            for _ in range(end - first):
+                pixel = np.uint64(place >> BITS)
+                whole += pixels[pixel]
+                rises += np.float32(place & 0xFFFFFFFF) * shrink * (pixels[pixel + one] - pixels[pixel])
+                place += step
+            values[column] += (whole + rises) * lengths[column]
+
+
+@kernel
+def _apply_views(
+    grid: Array,
+    transposed: bool,
+    top: int,
+    bottom: int,
+    views: Doubles,
+    fan: Doubles,
+    distance: float,
+    chosen: Indices,
+    sinogram: Array,
+    rays: Integers,
+    lengths: Array,
+    adjoint: bool,
+) -> None:
+    """`views` holds cos α and sin α of each view, and `fan` cos γ and sin γ of each column."""
+    pixels = grid.reshape(-1)
+    for first in range(0, chosen.size, BLOCK):
+        block = chosen[first : first + BLOCK]
+        for k in range(block.size):
+            _lay_out(views[block[k]], fan, distance, grid, transposed, rays[k], lengths[k])
+        for band in range(top, bottom, BAND):
+            for k in range(block.size):
+                _walk(pixels, band, min(band + BAND, bottom), rays[k], lengths[k], sinogram[block[k]], adjoint)

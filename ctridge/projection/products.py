@@ -1,0 +1,94 @@
+"""Shares a product with X, or with its transpose, among threads.
+
+Each thread owns whole rays of the sinogram, or whole bands of the image, so the result is the same to
+the last bit for any number of threads.
+"""
+
+import math
+import threading
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from ctridge.geometry import Array, Beam, FanBeam, Indices
+from ctridge.projection.fan_kernels import FanViews
+from ctridge.projection.lanes import aligned_zeros
+from ctridge.projection.parallel_kernels import ParallelViews
+from ctridge.projection.threads import run_all
+
+Piece = tuple[int, int, int]  # Which grid (0: the image, 1: its transpose), and a range of its views or bands.
+
+
+class Views(Protocol):
+    """What a geometry's kernel offers."""
+
+    band: int
+    """The image rows that it takes together."""
+    margin: int
+    """The pixels it needs on each side of a row: zeros for the forward product, and rubbish after the adjoint."""
+    chosen: tuple[Indices, Indices]
+    """The views that use the image, and those that use its transpose."""
+
+    def apply(
+        self, grid: Array, transposed: bool, top: int, bottom: int, chosen: Indices, sinogram: Array, adjoint: bool
+    ) -> None:
+        """Add rows `top` to `bottom` of `grid` to the `chosen` views of `sinogram` or, for the adjoint, the reverse."""
+
+
+class Products:
+    """X·image and Xᵀ·sinogram for one geometry."""
+
+    def __init__(self, geometry: Beam, threads: int) -> None:
+        self._geometry, self._threads, self._scratch = geometry, threads, threading.local()
+        self._views: Views = FanViews(geometry) if isinstance(geometry, FanBeam) else ParallelViews(geometry)
+        views = [chosen.size for chosen in self._views.chosen]
+        bands = [math.ceil(geometry.size / self._views.band) if count else 0 for count in views]
+        self._view_shares = _share(views, [1, 1], threads)
+        self._band_shares = _share(bands, views, threads)
+
+    def forward(self, image: Array) -> Array:
+        size, views = self._geometry.size, self._views
+        sinogram = np.zeros(self._geometry.sinogram_shape, np.float32)
+        grids, inside = self._grids()
+        inside[0] = image
+        inside[1] = inside[0].T
+
+        def project(share: list[Piece]) -> None:
+            for grid, start, stop in share:
+                views.apply(grids[grid], grid == 1, 0, size, views.chosen[grid][start:stop], sinogram, adjoint=False)
+
+        run_all(project, self._view_shares, self._threads)
+        return sinogram
+
+    def adjoint(self, sinogram: Array) -> Array:
+        size, views = self._geometry.size, self._views
+        grids, inside = self._grids()
+
+        def back_project(share: list[Piece]) -> None:
+            for grid, start, stop in share:
+                top, bottom = start * views.band, min(stop * views.band, size)
+                views.apply(grids[grid], grid == 1, top, bottom, views.chosen[grid], sinogram, adjoint=True)
+
+        run_all(back_project, self._band_shares, self._threads)
+        return np.asarray(np.add(inside[0], inside[1].T, order="C"))
+
+    def _grids(self) -> tuple[Array, Array]:
+        """Zeros for the image and its transpose with their margins, and the part inside the margins."""
+        size, margin = self._geometry.size, self._views.margin
+        if hasattr(self._scratch, "grids"):
+            self._scratch.grids.fill(0)  # Far cheaper than faulting in new pages at every step.
+        else:
+            self._scratch.grids = aligned_zeros(2, size, size + 2 * margin)
+        return self._scratch.grids, self._scratch.grids[:, :, margin : margin + size]
+
+
+def _share(counts: list[int], costs: list[int], threads: int) -> list[list[Piece]]:
+    """Cut `counts[grid]` units of work, each costing `costs[grid]`, into one run for each thread."""
+    spent = np.cumsum([0, *np.repeat(costs, counts)])
+    cuts = np.rint(np.interp(np.linspace(0, spent[-1], threads + 1), spent, np.arange(spent.size))).astype(int)
+    shares = []
+    for start, stop in pairwise(cuts.tolist()):
+        pieces = [(0, start, min(stop, counts[0])), (1, max(start - counts[0], 0), stop - counts[0])]
+        shares.append([piece for piece in pieces if piece[1] < piece[2]])
+    return [share for share in shares if share]
