@@ -28,6 +28,14 @@ def even_angles(views: int, start: float = 0.0, stop: float = 180.0, endpoint: b
     return np.linspace(start, stop, views, endpoint=endpoint, dtype=np.float64)
 
 
+def check_fan(source_axis: float, source_detector: float) -> None:
+    if not 0 < source_axis <= source_detector <= MAX_DISTANCE:
+        raise CtridgeError(
+            f"A fan's source is {source_axis:g} from the axis and {source_detector:g} from the detector, but the "
+            "detector must lie at or behind the axis.\nUse --fan SOURCE_AXIS SOURCE_DETECTOR, both from the source."
+        )
+
+
 def direction_ranks(angles: Doubles, period: float) -> Indices:
     """Number the views' directions from the lowest angle on. Views `period` degrees apart share a number."""
     tolerance = 1e-3

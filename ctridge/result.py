@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ctridge.geometry import Array
+from ctridge.geometry import Array, Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +20,7 @@ class Result:
     center: float
     """In unbinned columns, at the middle one of `rows`."""
     rows: range
+    """The first detector row of each slice. Its step is the binning."""
     pixel_size: float | None
     """The width of an image pixel in mm."""
     iterations: int
@@ -41,7 +42,11 @@ class Result:
     def settings(self) -> dict[str, object]:
         """Everything but the image and its scores, as plain values."""
         names = ("method", "tau", "sigma", "views", "center", "size", "iterations", "converged", "pixel_size", "unit")
-        return {name: getattr(self, name) for name in names} | {"slices": len(self.rows), "first_row": self.rows[0]}
+        return {name: getattr(self, name) for name in names} | {
+            "slices": len(self.rows),
+            "first_row": self.rows[0],
+            "bin": self.rows.step,
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +54,18 @@ class Panel:
     """One image of a sweep, with its scores."""
 
     result: Result
+    varied: str
+    """What its row varies: "tau", "sigma" or "center"."""
     estimated_error: float | None
     noise: float | None
     sharpness: float | None
     best: bool
-    """The best of its row: of the τ, or of the σ."""
+    """The best of its row."""
 
     @property
     def setting(self) -> tuple[str, float]:
-        """The option and value that make `reconstruct` give this image."""
-        return ("tau", self.result.tau) if self.result.sigma is None else ("sigma", self.result.sigma)
+        """The name and value of what its row varies."""
+        return self.varied, getattr(self.result, self.varied)
 
     def record(self) -> dict[str, object]:
         """Its row of results.csv."""
@@ -77,10 +84,35 @@ class Sweep:
     ridge: tuple[Panel, ...]
     gaussian: tuple[Panel, ...]
     winner: Panel
-    automatic_tau: float
-    """What held-out views choose for this slice, from a finer list than the sweep's."""
+    """The best of all or, where none can be judged, the middle one."""
+    automatic: float | None
+    """What `--tau auto` chooses for this slice or, in a sweep over centers, what `--center auto` finds."""
     reference: Array | None = field(repr=False)
 
     @property
     def panels(self) -> tuple[Panel, ...]:
         return self.ridge + self.gaussian
+
+
+@dataclass(frozen=True)
+class Fact:
+    """One line of `info`, and its `values` for programs."""
+
+    label: str
+    text: str
+    origin: str
+    values: dict[str, object]
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    name: str
+    facts: tuple[Fact, ...]
+    problem: str | None
+    """Why the scan cannot be reconstructed as it is described."""
+    row: int | None = None
+    sinogram: Array | None = None
+    """That of `row`, in the order of `angles`."""
+    angles: Doubles | None = None
+    center: float | None = None
+    preview: Result | None = None

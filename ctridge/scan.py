@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ctridge.geometry import Array, Doubles
+from ctridge.errors import check_number
+from ctridge.geometry import Array, Doubles, Indices
 
 Take = Callable[[int, Sequence[int]], NDArray[Any]]
 
@@ -25,9 +26,31 @@ class Frames:
 
     @staticmethod
     def of(array: NDArray[Any]) -> "Frames":
-        """Frames from a 3-D array, or from a 2-D sinogram. A memory map is read only where asked."""
+        """Frames from a 3-D array, or from a 2-D sinogram."""
         stack = array[:, None, :] if array.ndim == 2 else array
         return Frames(stack.shape, lambda axis, indices: stack[(slice(None),) * axis + (list(indices),)])
+
+    @staticmethod
+    def joined(parts: Sequence["Frames"]) -> "Frames":
+        """Stacks of the same height and width, one after another."""
+
+        def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
+            pages = np.concatenate([part.take(axis or 1, indices if axis else range(part.shape[1])) for part in parts])
+            return pages if axis else pages[list(indices)]
+
+        return Frames((sum(part.stored_shape[0] for part in parts), *parts[0].stored_shape[1:]), take)
+
+    def pages(self, chosen: Indices) -> "Frames":
+        """Only the `chosen` indices of the first stored axis."""
+
+        def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
+            return self.take(axis, indices)[chosen] if axis else self.take(0, chosen[list(indices)].tolist())
+
+        return Frames((chosen.size, *self.stored_shape[1:]), take)
+
+    def transposed(self) -> "Frames":
+        """The same values with the stored axes reversed, as a column-major format means them."""
+        return Frames(self.stored_shape[::-1], lambda axis, indices: self.take(2 - axis, indices).T)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -44,7 +67,7 @@ class Frames:
 class Scan:
     """Detector readings, and what the file or the user states about them. None means "not stated".
 
-    `load_scan` returns one with its axes settled and its angles in degrees.
+    `load_scan` returns one with its axes settled and any angles in degrees.
     """
 
     name: str
@@ -54,6 +77,12 @@ class Scan:
     angle_unit: str | None = None
     angle_source: str = ""
     """Where the angles are from, or where the format keeps them, for messages."""
+    is_view: NDArray[np.bool_] | None = field(default=None, repr=False)
+    """Where flats and darks are stored among the views, which frames are views. Angles may be given for all."""
+    clockwise: bool = False
+    """The user states that the scanner turns the other way. `angles` allow for it already."""
+    missing: str = ""
+    """Describes a gap in a numbered series of files."""
     flats: Frames | None = field(default=None, repr=False)
     darks: Frames | None = field(default=None, repr=False)
     signal: str | None = None
@@ -66,6 +95,8 @@ class Scan:
     footprint: str = "joseph"
     pixel_size: float | None = None
     """The detector pitch in mm."""
+    fan: tuple[float, float] | None = None
+    """The distances from the source to the axis and to the detector: in mm, or without a pixel size in pixels."""
     reference: Array | None = field(default=None, repr=False)
     """The true image, in the unit of the results."""
     default_views: int | None = None
@@ -91,3 +122,16 @@ class Scan:
     @property
     def columns(self) -> int:
         return self.frames.shape[2]
+
+    @property
+    def source_distance(self) -> float | None:
+        """From the source to the axis, in unbinned image pixels. None for parallel beam."""
+        return self.fan[1] / (self.pixel_size or 1) if self.fan else None
+
+    @property
+    def pixel_at_axis(self) -> float:
+        """An unbinned image pixel's width in the unit of the results: mm, or else 1."""
+        return self.pixel_size * (self.fan[0] / self.fan[1] if self.fan else 1) if self.pixel_size else 1.0
+
+    def check_column(self, center: object) -> None:
+        check_number(f"The center of {self.name}", center, 0, self.columns - 1)

@@ -119,14 +119,14 @@ def test_a_file_that_calls_radians_degrees_is_refused():
 
 
 def test_a_half_turn_is_thinned_by_the_stated_rule():
-    assert choose_views(np.arange(179.0), 64).tolist() == np.ceil(179 * np.arange(64) / 64).tolist()
+    assert choose_views(np.arange(179.0), 64, 180).tolist() == np.ceil(179 * np.arange(64) / 64).tolist()
 
 
 @given(st.integers(2, 200), st.integers(1, 400), st.booleans())
 def test_a_full_turn_repeats_no_direction_until_all_are_taken(directions, count, both_ends):
     angles = np.arange(2 * directions + both_ends) * 180 / directions
     count = min(count, angles.size)
-    chosen = choose_views(angles, count)
+    chosen = choose_views(angles, count, 180)
     assert np.unique(chosen).size == count
     taken = np.unique(chosen % directions)
     assert taken.size == min(count, directions)

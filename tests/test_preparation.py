@@ -100,7 +100,7 @@ def test_a_simulated_scan_at_another_size(size):
     result = reconstruct(scan, tau=5, size=size)
     assert result.image.shape == (size, size)
     assert result.image[size // 2 - 3 : size // 2 + 3].max() < 1.2 * scan.reference.max()
-    assert (result.psnr is None) == (size == 21)
+    assert result.rmse < 0.25 * scan.reference.mean()
 
 
 @pytest.mark.parametrize("views", [30, 180])

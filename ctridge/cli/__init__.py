@@ -6,6 +6,7 @@ import click
 
 from ctridge import __version__
 from ctridge.cli.console import failure_message
+from ctridge.cli.info import info
 from ctridge.cli.matrix import matrix
 from ctridge.cli.reconstruct import reconstruct
 from ctridge.cli.simulate import simulate
@@ -29,7 +30,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[reconstruct, sweep, simulate, matrix],
+    commands=[reconstruct, sweep, info, simulate, matrix],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ctridge", message="%(prog)s %(version)s")

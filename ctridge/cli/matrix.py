@@ -13,12 +13,17 @@ from ctridge.cli.values import Number
 
 @click.command(short_help="Save the sparse projection matrix.")
 @click.option("--size", type=options.SIZE, required=True, metavar="M", help="Image width.")
-@click.option("--angles", "views", type=options.VIEWS, metavar="N", help="Views, evenly over a half turn.")
+@click.option(
+    "--angles",
+    "views",
+    type=options.VIEWS,
+    metavar="N",
+    help="Views, evenly over a half turn, or with --fan a full one.",
+)
 @click.option("--theta", type=options.FILE, metavar="FILE", help="The angles instead: a text, CSV or NPY file.")
 @options.theta_unit_option
 @click.option(
     "--columns",
-    "Np",
     type=click.IntRange(1, limits.MAX_COLUMNS),
     metavar="N",
     help="Detector columns. Default: the image's diagonal, made odd.",
@@ -36,7 +41,8 @@ from ctridge.cli.values import Number
     metavar="X",
     help="Column of the rotation axis. Default: the middle.",
 )
-@click.option("--footprint", type=options.FOOTPRINT, default="linear", show_default=True, help="A pixel's shadow.")
+@click.option("--footprint", type=options.FOOTPRINT, help="A pixel's shadow. Default: linear, or joseph in a fan.")
+@options.fan_option("detector pixels")
 @options.output_options("PATH", "An .npz file, or a folder. Default: the working folder.")
 def matrix(views: int | None, theta: str | None, output: str | None, quiet: bool, **settings: Any) -> None:
     """Save the matrix X of construct_X, for scipy.sparse.load_npz.

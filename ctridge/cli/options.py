@@ -35,6 +35,17 @@ theta_unit_option = click.option(
     help="Unit of the angles. Default: what the file states, else what the values allow.",
 )
 
+
+def fan_option(unit: str) -> Decorator:
+    return click.option(
+        "--fan",
+        type=Number(0, limits.MAX_DISTANCE),
+        nargs=2,
+        metavar="SOURCE_AXIS SOURCE_DETECTOR",
+        help=f"Fan beam on a flat detector, with these distances in {unit}.",
+    )
+
+
 # The arguments of `load_scan`.
 _DESCRIBING = {
     "theta": click.option(
@@ -59,8 +70,10 @@ _DESCRIBING = {
         type=Center(0, limits.MAX_COLUMNS, ["auto"]),
         metavar="X|TOP:BOTTOM|auto",
         help="Column of the rotation axis, or its columns in the first and last row. "
-        "Default: what the file states, else auto.",
+        "Default: what the file states, else auto. sweep takes a list with commas.",
     ),
+    "flats": click.option("--flats", type=FILE, metavar="P", help="Images of the beam alone: a file, folder or glob."),
+    "darks": click.option("--darks", type=FILE, metavar="P", help="Images with no beam: a file, folder or glob."),
     "signal": click.option(
         "--signal",
         type=click.Choice(limits.SIGNALS),
@@ -72,10 +85,12 @@ _DESCRIBING = {
         metavar="auto|none|VALUE",
         help="What a ray through air reads, after flat correction. Default: auto, or none for computed scans.",
     ),
+    "dataset": click.option("--dataset", metavar="NAME", help="Which array of an HDF5, MAT or NPZ file."),
     "axes": click.option("--axes", metavar="view,column", help="The array's axes in order, of view, row and column."),
     "pixel_size": click.option(
         "--pixel-size", type=Number(*limits.PIXEL_SIZES), metavar="MM", help="Detector pitch. Makes results per mm."
     ),
+    "fan": fan_option("the unit of --pixel-size"),
     "footprint": click.option(
         "--footprint", type=FOOTPRINT, help="A pixel's shadow. Default: linear for the course format, else joseph."
     ),
@@ -91,7 +106,21 @@ scan_options = together(
         help="Detector rows, without B. Default: all for reconstruct, else the middle one.",
     ),
     click.option(
-        "--size", type=SIZE, metavar="M", help="Output width. Default: what the scan states, else the detector's."
+        "--size",
+        type=SIZE,
+        metavar="M",
+        help="Output width in binned pixels. Default: what the scan states, else the detector's.",
+    ),
+    click.option(
+        "--bin", type=click.IntRange(1, limits.MAX_BIN), default=1, metavar="B", help="Average B columns and B rows."
+    ),
+    click.option("--remove-rings", is_flag=True, help="Filter stripes from the sinogram."),
+    click.option(
+        "--ring-width",
+        type=click.IntRange(3, limits.MAX_RING_WIDTH),
+        default=limits.RING_WIDTH,
+        metavar="PX",
+        help=f"The filter's window: over twice the widest stripe. Default: {limits.RING_WIDTH}.",
     ),
     *_DESCRIBING.values(),
 )
@@ -148,7 +177,15 @@ def take_description(options: dict[str, Any]) -> dict[str, Any]:
         raise click.UsageError("Give the angles by --theta or by --range, not both.")
     if description["endpoint"] and not description["angle_range"]:
         raise click.UsageError("--endpoint applies only to --range.")
+    if was_given("ring_width") and not options["remove_rings"]:
+        raise click.UsageError("--ring-width applies only to --remove-rings.")
+    if isinstance(description["center"], list) and click.get_current_context().command.name != "sweep":
+        raise click.UsageError("Only sweep takes a list for --center. Write a fraction with a point, as in 295.5.")
     return description
+
+
+def was_given(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is not click.core.ParameterSource.DEFAULT
 
 
 def open_scan(source: str | None, description: dict[str, Any], angles: int | None, console: Console) -> "Scan":

@@ -21,7 +21,7 @@ from ctridge.cli.values import Number
     type=options.VIEWS,
     default=limits.SAMPLE_VIEWS,
     metavar="N",
-    help=f"Views over a half turn. Default: {limits.SAMPLE_VIEWS}.",
+    help=f"Views over a half turn, or with --fan a full one. Default: {limits.SAMPLE_VIEWS}.",
 )
 @click.option(
     "--rows",
@@ -40,6 +40,7 @@ from ctridge.cli.values import Number
 @click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="Seed of the noise. Default: 0."
 )
+@options.fan_option("detector pixels")
 @options.output_options("PATH", "An .h5 file, or a folder. Default: the working folder.")
 def simulate(image: str | None, output: str | None, overwrite: bool, quiet: bool, **settings: Any) -> None:
     """Scan the head phantom, or IMAGE (PNG, JPEG, TIFF, NPY or DICOM), and save it as Data Exchange.

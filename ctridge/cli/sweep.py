@@ -17,21 +17,21 @@ if TYPE_CHECKING:
 _COLUMNS = {"estimated_error": ".4f", "noise": ".4f", "sharpness": ".3f", "rmse": ".4g", "psnr": ".2f", "ssim": ".3f"}
 
 
+def _listed(values: tuple[float, ...]) -> str:
+    return ",".join(f"{value:g}" for value in values)
+
+
 @click.command(short_help="Compare many tau and Gaussian sigma in one picture.")
 @click.argument("source", required=False, type=options.FILE, metavar="[SCAN]")
 @click.option(
     "--taus",
     type=Numbers(0, limits.MAX_TAU),
-    default=",".join(f"{tau:g}" for tau in limits.SWEEP_TAUS),
-    show_default=True,
-    help="Ridge weights.",
+    help=f"Ridge weights. Default: {_listed(limits.SWEEP_TAUS)}.",
 )
 @click.option(
     "--sigmas",
     type=Numbers(0, limits.MAX_SIGMA, optional=True),
-    default=",".join(f"{sigma:g}" for sigma in limits.SWEEP_SIGMAS),
-    show_default=True,
-    help="Gaussian filters for the tau 0 image, in pixels; '' for none.",
+    help=f"Gaussian filters for the tau 0 image, in pixels; '' for none. Default: {_listed(limits.SWEEP_SIGMAS)}.",
 )
 @options.scan_options
 @options.solver_options
@@ -46,8 +46,13 @@ def sweep(source: str | None, output: str | None, overwrite: bool, quiet: bool, 
     Examples:
       ctridge sweep
       ctridge sweep scan.h5 --angles 45 --taus 30,100,300 -o sweep
+      ctridge sweep scan.h5 --center 290,293,296
     """
     description = options.take_description(settings)
+    if isinstance(description["center"], list):
+        settings["centers"], description["center"] = description["center"], None
+        if settings["sigmas"] or len(settings["taus"] or ()) > 1:
+            raise click.UsageError("A list for --center takes at most one value for --taus, and no --sigmas.")
     from ctridge.workflows import saving
     from ctridge.workflows.sweep import sweep as run
 
@@ -91,9 +96,13 @@ def _table(found: "Sweep") -> str:
 
 def _verdict(found: "Sweep") -> str:
     best = [panel for panel in found.panels if panel.best]
-    if found.reference is None:
+    if not best:
+        return "The data do not fix the center: choose the sharpest panel by eye."
+    if found.reference is None and best[0].varied == "center":
+        text = f"The best listed is {_name(best[0])}: the data put it at {found.automatic:g}."
+    elif found.reference is None:
         text = (
-            f"The best listed is {_name(best[0])}: held-out views choose {found.automatic_tau:g}. "
+            f"The best listed is {_name(best[0])}: held-out views choose {found.automatic:g}. "
             "Judging sigma needs --reference."
         )
     elif len(best) == 1:

@@ -45,9 +45,11 @@ class Numbers(Number):
 
 
 class Center(Number):
-    """A column, TOP:BOTTOM, or auto."""
+    """A column, TOP:BOTTOM as a tuple, a list of columns, or auto."""
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        if "," in str(value):
+            return Numbers(self.least, self.most).convert(value, param, ctx)
         top, colon, bottom = str(value).partition(":")
         if not colon:
             return super().convert(value, param, ctx)

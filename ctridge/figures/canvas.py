@@ -15,7 +15,7 @@ from ctridge.result import Panel, Sweep
 DPI = 100
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 WINNER, RUNNER_UP, DETAIL, RIDGE, GAUSSIAN = "#009E73", "#56B4E9", "#F0E442", "#0072B2", "#D55E00"
-SYMBOLS = {"tau": "τ", "sigma": "σ"}
+SYMBOLS = {"tau": "τ", "sigma": "σ", "center": "center"}
 
 
 @contextmanager
@@ -39,13 +39,20 @@ def label(panel: Panel) -> str:
     return f"{SYMBOLS[option]} = {value:.10g}"
 
 
-def headline(figure: Figure, sweep: Sweep, remark: str) -> None:
-    """The scan's name and `remark` along the top. The name stays plain text, and is cut to fit."""
-    width, height = figure.bbox.size
+def plain(text: str) -> str:
+    """A user's text without control characters. Draw it with ``parse_math=False``."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def sweep_title(sweep: Sweep) -> str:
     result = sweep.winner.result
-    name = "".join(letter if letter.isprintable() else "?" for letter in sweep.name)
-    text = f"{name}: {result.views} views, {result.size} × {result.size} pixels"
+    return f"{sweep.name}: {result.views} views, {result.size} × {result.size} pixels"
+
+
+def headline(figure: Figure, title: str, remark: str) -> None:
+    """Two lines along the top. A title that is too long loses its start."""
+    width, height = figure.bbox.size
     room = int(width / 14)
-    text = text if len(text) <= room else "…" + text[1 - room :]
-    figure.text(0.5, 1 - 14 / height, text, size=15, weight="bold", ha="center", va="top", parse_math=False)
+    title = plain(title if len(title) <= room else "…" + title[1 - room :])
+    figure.text(0.5, 1 - 14 / height, title, size=15, weight="bold", ha="center", va="top", parse_math=False)
     figure.text(0.5, 1 - 42 / height, remark, ha="center", va="top")

@@ -6,41 +6,52 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, WINNER, canvas, headline, label, render
+from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, WINNER, canvas, headline, label, render, sweep_title
 from ctridge.result import Panel, Sweep
 
+_LAYOUT = {"left": 0.05, "right": 0.985, "top": 0.82, "bottom": 0.11, "wspace": 0.3}
+_SHARPNESS, _NOISE = "sharpness (1 / edge width in pixels)", "noise (share of edge height)"
 _MOST_TICKS = 8
 _BEST = {"marker": "o", "markersize": 15, "markerfacecolor": "none", "color": WINNER, "markeredgewidth": 2.5, "ls": ""}
 
 
 def draw_curves(sweep: Sweep) -> NDArray[np.uint8]:
-    judged = sweep.reference is not None
     with canvas(1650, 600) as figure:
-        headline(figure, sweep, "A green ring marks the best of a row.")
-        plots = figure.subplots(
-            1, 3, gridspec_kw={"left": 0.05, "right": 0.985, "top": 0.82, "bottom": 0.11, "wspace": 0.3}
-        )
-        trade_off, by_tau, by_sigma = plots
-        _trade_off(trade_off, sweep)
-        held_out = [panel.estimated_error for panel in sweep.ridge]
-        if judged:
-            rmse = f"RMSE (attenuation {sweep.winner.result.unit})"
-            _curve(by_tau, sweep.ridge, [panel.result.rmse for panel in sweep.ridge], RIDGE, "Error against τ", rmse)
-            _curve(
-                by_sigma, sweep.gaussian, [one.result.rmse for one in sweep.gaussian], GAUSSIAN, "Error against σ", rmse
-            )
-            for plot in (by_tau, by_sigma):  # One scale, so that the two can be compared.
-                plot.set_ylim(0, 1.08 * max(panel.result.rmse or 0 for panel in sweep.panels) or 1)
-        else:
-            _curve(by_tau, sweep.ridge, held_out, RIDGE, "Error against τ", "error on held-out views (empty image: 1)")
-            by_sigma.set_title("Error against σ")
-        if not judged or not sweep.gaussian:
-            _explain(
-                by_sigma, "No σ was asked for." if judged else "Needs --reference:\nheld-out views cannot judge σ."
-            )
-        by_tau.set_xlabel("τ")
-        by_sigma.set_xlabel("σ (pixels)")
+        headline(figure, sweep_title(sweep), "A green ring marks the best of a row.")
+        plots = figure.subplots(1, 3, gridspec_kw=_LAYOUT)
+        (_over_centers if sweep.winner.varied == "center" else _over_weights)(sweep, *plots)
         return render(figure)
+
+
+def _over_weights(sweep: Sweep, trade_off: Axes, by_tau: Axes, by_sigma: Axes) -> None:
+    _trade_off(trade_off, sweep)
+    if sweep.reference is None:
+        held_out = [panel.estimated_error for panel in sweep.ridge]
+        _curve(by_tau, sweep.ridge, held_out, RIDGE, "Error against τ", "error on held-out views (empty image: 1)")
+    else:
+        _rmse_curve(by_tau, sweep, sweep.ridge, RIDGE, "Error against τ")
+    _rmse_curve(by_sigma, sweep, sweep.gaussian, GAUSSIAN, "Error against σ")
+    by_tau.set_xlabel("τ")
+    by_sigma.set_xlabel("σ (pixels)")
+
+
+def _over_centers(sweep: Sweep, sharpness: Axes, noise: Axes, error: Axes) -> None:
+    row = sweep.ridge
+    _curve(sharpness, row, [panel.sharpness for panel in row], RIDGE, "Sharpness against center", _SHARPNESS)
+    _curve(noise, row, [panel.noise for panel in row], RIDGE, "Noise against center", _NOISE)
+    _rmse_curve(error, sweep, row, RIDGE, "Error against center")
+    for plot in (sharpness, noise, error):
+        plot.set_xlabel("center (column)")
+
+
+def _rmse_curve(plot: Axes, sweep: Sweep, panels: Sequence[Panel], colour: str, title: str) -> None:
+    if sweep.reference is None or not panels:
+        plot.set_title(title)
+        _explain(plot, "Needs --reference." if panels else "None was asked for.")
+        return
+    unit = f"RMSE (attenuation {sweep.winner.result.unit})"
+    _curve(plot, panels, [panel.result.rmse for panel in panels], colour, title, unit)
+    plot.set_ylim(0, 1.08 * max(panel.result.rmse or 0 for panel in sweep.panels) or 1)  # One scale for all rows.
 
 
 def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], colour: str, title: str, unit: str) -> None:
@@ -50,9 +61,9 @@ def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], colo
     best = [index for index, panel in enumerate(panels) if panel.best]
     plot.plot(best, heights[best], **_BEST)  # type: ignore[arg-type]
     ticks = range(0, len(panels), len(panels) // (_MOST_TICKS + 1) + 1)
-    plot.set_xticks(ticks, [f"{panels[index].setting[1]:.5g}" for index in ticks], size=10)
+    plot.set_xticks(ticks, [f"{panels[index].setting[1]:.6g}" for index in ticks], size=10)
     plot.set(title=title, ylabel=unit)
-    plot.set_ylim(0, 1.08 * heights.max(initial=0) or 1)
+    plot.set_ylim(0, 1.08 * np.nanmax(heights, initial=0) or 1)
     plot.grid(alpha=0.3)
 
 
@@ -68,7 +79,7 @@ def _trade_off(plot: Axes, sweep: Sweep) -> None:
     for panel, point in points.items():
         if panel.best:
             plot.plot(*point, **_BEST)  # type: ignore[arg-type]
-    plot.set(xlabel="sharpness (1 / edge width in pixels)", ylabel="noise (share of edge height)", yscale="log")
+    plot.set(xlabel=_SHARPNESS, ylabel=_NOISE, yscale="log")
     plot.yaxis.set_major_formatter("{x:g}")
     plot.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
     plot.margins(0.2, 0.12)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render
+from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render, sweep_title
 from ctridge.figures.window import grey_window, to_grey
 from ctridge.geometry import Array
 from ctridge.result import Panel, Sweep
@@ -41,8 +41,7 @@ def draw_grid(sweep: Sweep) -> NDArray[np.uint8]:
     width = _LEFT + max(_LEAST_ACROSS, *(len(cells) for _, cells in rows)) * (_SIDE + _GAP) + _RIGHT
     height = _TOP + len(rows) * _CELL_HEIGHT
     with canvas(width, height) as figure:
-        judge = "held-out views, which cannot judge σ" if sweep.reference is None else "RMSE against the reference"
-        headline(figure, sweep, f"Best is by {judge}. The yellow box is magnified below each image.")
+        headline(figure, sweep_title(sweep), f"{_judge(sweep)} The yellow box is magnified below each image.")
         for down, (name, cells) in enumerate(rows):
             top = _TOP + down * _CELL_HEIGHT + _TITLE
             _text(figure, _LEFT / 2, top + _SIDE * 0.8, name, size=14, rotation=90, va="center")
@@ -55,8 +54,21 @@ def draw_grid(sweep: Sweep) -> NDArray[np.uint8]:
         return render(figure)
 
 
+def _judge(sweep: Sweep) -> str:
+    if sweep.reference is not None:
+        return "Best is by RMSE against the reference."
+    if sweep.winner.varied == "tau":
+        return "Best is by held-out views, which cannot judge σ."
+    return (
+        "The data do not fix the center."
+        if sweep.automatic is None
+        else f"The data put the center at {sweep.automatic:g}."
+    )
+
+
 def _rows(sweep: Sweep) -> list[tuple[str, list[_Cell]]]:
-    groups = [("Ridge", sweep.ridge), ("Gaussian filter of τ = 0", sweep.gaussian)]
+    ridge = f"Ridge, τ = {sweep.winner.result.tau:.10g}" if sweep.winner.varied == "center" else "Ridge"
+    groups = [(ridge, sweep.ridge), ("Gaussian filter of τ = 0", sweep.gaussian)]
     rows = [(name, [_cell(panel, sweep) for panel in panels]) for name, panels in groups if panels]
     if sweep.reference is not None:
         rows[-1][1].append(_Cell("Reference", sweep.reference))
@@ -84,7 +96,7 @@ def _cell(panel: Panel, sweep: Sweep) -> _Cell:
     title, mark = label(panel), None
     if panel.best:
         overall = panel is sweep.winner and sweep.reference is not None
-        title += " (best of all)" if overall else f" (best {title[0]})"
+        title += " (best)" if not sweep.gaussian else " (best of all)" if overall else f" (best {title[0]})"
         mark = WINNER if panel is sweep.winner else RUNNER_UP
     return _Cell(title, result.image, "\n".join(filter(None, texts)), mark)
 

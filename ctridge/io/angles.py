@@ -28,7 +28,7 @@ def read_angle_file(path: Path) -> tuple[Doubles, str | None]:
         array = map_npy(path, (1, 2))
         if array.size != max(array.shape):
             raise CtridgeError(f"{path} has shape {array.shape}, which is not a list of angles.")
-        return array.astype(np.float64).ravel(), None
+        return np.array(array, np.float64).ravel(), None
     with reading(path):
         if path.stat().st_size > _MOST_BYTES:
             raise CtridgeError(f"{path} is too large for a list of angles: the limit is {_MOST_BYTES // 10**6} MB.")

@@ -55,14 +55,29 @@ def settle_axes(scan: Scan) -> Scan:
     return _reordered(scan, orders[1]).stating("data", axes_known=True)
 
 
+def with_matching_fields(scan: Scan) -> Scan:
+    """The flats and darks of a single sinogram may be one image, with a line for each frame."""
+
+    def matched(field: Frames | None) -> Frames | None:
+        if field is None or field.shape[1:] == scan.frames.shape[1:] or scan.rows > 1 or field.stored_shape[0] > 1:
+            return field
+        return replace(field, order=(1, 0, 2) if field.stored_shape[2] == scan.columns else (2, 0, 1))
+
+    return replace(scan, flats=matched(scan.flats), darks=matched(scan.darks))
+
+
 def in_degrees(scan: Scan) -> Scan:
     """Check the angles against the views, and convert them."""
     angles, source = scan.angles, scan.angle_source
     assert angles is not None
+    if scan.is_view is not None and angles.size == scan.is_view.size:
+        angles = angles[scan.is_view]
     if angles.size != scan.views:
+        elsewhere = angles.size in scan.frames.stored_shape and not scan.axes_known and scan.rows > 1
         raise CtridgeError(
             f"{source} has {angles.size} angles, but {scan.name} has {scan.views} views.\n"
             "Give one angle per view with --theta, or use --range START STOP."
+            + (f" If the views are another axis of {scan.frames.stored_shape}, use --axes." if elsewhere else "")
         )
     if not np.isfinite(angles).all():
         index = int(np.isfinite(angles).argmin())
@@ -114,6 +129,7 @@ def _reordered(scan: Scan, order: tuple[int, ...]) -> Scan:
     frames = replace(scan.frames, order=order)
 
     def matched(field: Frames | None) -> Frames | None:
-        return field if field is None or field.shape[1:] == frames.shape[1:] else replace(field, order=order)
+        turned = field and replace(field, order=order)
+        return turned if turned and turned.shape[1:] == frames.shape[1:] else field
 
     return replace(scan, frames=frames, flats=matched(scan.flats), darks=matched(scan.darks))

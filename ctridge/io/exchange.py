@@ -1,7 +1,7 @@
 """Data Exchange, read and written.
 
-A simulated scan adds the group /ctridge, whose attributes state the image size and the center, and
-whose `reference` is the true image.
+A simulated scan adds the group /ctridge, whose attributes state the image size, the center and
+any fan, and whose `reference` is the true image.
 """
 
 from dataclasses import replace
@@ -12,19 +12,28 @@ import numpy as np
 
 from ctridge.errors import CtridgeError
 from ctridge.io import hdf5
+from ctridge.io.container import Entries, angles_in, find_entry
 from ctridge.scan import Frames, Scan
 
 FORMAT_VERSION = 1
 
-_DATA, _FLATS, _DARKS, _THETA = (f"/exchange/{name}" for name in ("data", "data_white", "data_dark", "theta"))
-_PIXEL_SIZE = "/measurement/instrument/detector/actual_pixel_size_x"
+_DATA, _FLATS, _DARKS, _THETA = (f"exchange/{name}" for name in ("data", "data_white", "data_dark", "theta"))
+_PIXEL_SIZE = "measurement/instrument/detector/actual_pixel_size_x"
 
 
-def read_exchange(path: Path) -> Scan:
+def is_exchange(path: Path, dataset: str | None) -> bool:
+    with hdf5.opened(path) as file:
+        return (dataset or _DATA).strip("/") == _DATA and _present(file, _DATA)
+
+
+def read_exchange(path: Path, entries: Entries) -> Scan:
     with hdf5.opened(path) as file:
         order = _stated_order(hdf5.find(path, file, _DATA))
         frames = hdf5.lazy_frames(path, file, _DATA)
-        angles, unit = hdf5.read_angles(path, file, _THETA) if _present(file, _THETA) else (None, None)
+        hdf5.report_broken_link(path, _THETA)
+        angles, unit = (
+            angles_in(path, entries, find_entry(path, entries, _THETA)) if _present(file, _THETA) else (None, None)
+        )
         fields = {name: _field(path, file, name, order) for name in (_FLATS, _DARKS) if _present(file, name)}
         scan = Scan(
             str(path),
@@ -35,7 +44,7 @@ def read_exchange(path: Path) -> Scan:
             angle_source=f"{_THETA} in {path}",
             flats=fields.get(_FLATS),
             darks=fields.get(_DARKS),
-            pixel_size=hdf5.length_in_mm(file, _PIXEL_SIZE),
+            pixel_size=hdf5.length_in_mm(entries, _PIXEL_SIZE),
             files=(path, *(source for name in (_DATA, *fields) for source in hdf5.source_files(file[name]))),
         )
         return _with_simulation(scan, file["ctridge"]) if "ctridge" in file else scan
@@ -56,6 +65,8 @@ def write_exchange(path: Path, scan: Scan, settings: dict[str, object]) -> None:
             file[_PIXEL_SIZE] = scan.pixel_size
             file[_PIXEL_SIZE].attrs["units"] = "mm"
         file["ctridge/reference"] = scan.reference
+        if scan.fan:
+            file["ctridge"].attrs["fan"] = scan.fan
         file["ctridge"].attrs.update(settings, format_version=FORMAT_VERSION, size=scan.size, center=scan.center[0])
 
 
@@ -89,6 +100,7 @@ def _with_simulation(scan: Scan, group: h5py.Group) -> Scan:
         scan,
         air="none",
         center=(float(group.attrs["center"]),) * 2,
+        fan=tuple(group.attrs["fan"].tolist()) if "fan" in group.attrs else None,
         size=int(group.attrs["size"]),
         reference=np.asarray(group["reference"][()], np.float32),
     )

@@ -1,7 +1,7 @@
 """What the HDF5 formats share."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,22 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
-from ctridge.geometry import Doubles
-from ctridge.io.reading import check_numbers, reading
-from ctridge.limits import MAX_VIEWS
+from ctridge.io.container import Entries, Entry
+from ctridge.io.reading import MM_PER_UNIT, check_numbers, reading
 from ctridge.scan import Frames
 
-_MM_PER = {
-    "m": 1e3,
-    "cm": 10.0,
-    "mm": 1.0,
-    "um": 1e-3,
-    "µm": 1e-3,
-    "μm": 1e-3,
-    "micron": 1e-3,
-    "microns": 1e-3,
-    "nm": 1e-6,
-}
+_DEEPEST = 8  # Groups within groups. Links can make a loop.
 _log = logging.getLogger(__name__)
 
 
@@ -34,7 +23,7 @@ _log = logging.getLogger(__name__)
 def opened(path: Path) -> Iterator[h5py.File]:
     import hdf5plugin  # noqa: F401  Importing it registers the detectors' compression filters.
 
-    with reading(path), h5py.File(path, "r") as file:
+    with reading(path), h5py.File(path, "r", rdcc_nbytes=0) as file:  # With no cache, part of a chunk is read alone.
         yield file
 
 
@@ -44,17 +33,52 @@ def text(value: Any) -> str:
     return ":".join(part.decode(errors="replace") if isinstance(part, bytes) else str(part) for part in parts).strip()
 
 
-def unit_of(dataset: h5py.Dataset) -> str:
-    return text(dataset.attrs.get("units", dataset.attrs.get("unit", ""))).lower()
+def hdf5_entries(path: Path) -> Entries:
+    """Every real array that can be reached, through links too. Broken links are left out."""
+
+    def walk(group: h5py.Group, prefix: str, above: tuple[h5py.Group, ...]) -> Iterator[tuple[str, Entry]]:
+        for key in group:
+            item = group.get(key)
+            if isinstance(item, h5py.Group) and len(above) < _DEEPEST and item not in above:
+                yield from walk(item, f"{prefix}{key}/", (*above, item))
+            elif isinstance(item, h5py.Dataset) and item.shape is not None and item.dtype.kind in "fiub":
+                yield prefix + key, _entry(path, prefix + key, item)
+
+    with opened(path) as file:
+        return dict(walk(file, "", (file["/"],)))
+
+
+def _entry(path: Path, name: str, dataset: h5py.Dataset) -> Entry:
+    def later(read: Callable[[h5py.File], Any]) -> Callable[[], Any]:
+        def call() -> Any:
+            with opened(path) as file:
+                return read(file)
+
+        return call
+
+    return Entry(
+        dataset.shape,
+        values=later(lambda file: np.asarray(find(path, file, name)[()])),
+        frames=later(lambda file: lazy_frames(path, file, name)),
+        unit=text(dataset.attrs.get("units", dataset.attrs.get("unit", ""))).lower(),
+        files=later(lambda file: source_files(file[name])),
+    )
+
+
+def report_broken_link(path: Path, name: str) -> None:
+    """Fail if `name` is a link that leads nowhere."""
+    with opened(path) as file:
+        link = file.get(name, getlink=True) if name.strip("/") else None
+        if link is not None and file.get(name) is None:
+            target = link.filename if isinstance(link, h5py.ExternalLink) else link.path
+            raise CtridgeError(f"{name} in {path} is a link to {target}, which cannot be read.")
 
 
 def find(path: Path, file: h5py.File, name: str) -> h5py.Dataset:
     """The dataset `name`, with every file that it depends on present."""
     dataset = file.get(name)
     if not isinstance(dataset, h5py.Dataset):
-        link = file.get(name, getlink=True) if name.strip("/") else None
-        if isinstance(link, h5py.ExternalLink):
-            raise CtridgeError(f"{name} in {path} is a link into {link.filename}, which cannot be read.")
+        report_broken_link(path, name)
         raise CtridgeError(f"{path} has no array {name}.")
     for source in source_files(dataset):
         if not source.exists():  # HDF5 would read zeros, and say nothing.
@@ -87,28 +111,16 @@ def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:
     return Frames((dataset.shape[0], 1, dataset.shape[1]) if flat else dataset.shape, take)
 
 
-def read_angles(path: Path, file: h5py.File, name: str) -> tuple[Doubles, str | None]:
-    """A list of angles, and the unit that it states."""
-    dataset = find(path, file, name)
-    check_numbers(f"{name} in {path}", dataset.shape or (), dataset.dtype, (1, 2))
-    if dataset.size != max(dataset.shape) or dataset.size > 2 * MAX_VIEWS:
-        raise CtridgeError(f"{name} in {path} has shape {dataset.shape}, which is not a list of angles.")
-    unit = unit_of(dataset)[:3]
-    return np.ravel(dataset[()]).astype(np.float64), unit if unit in ("deg", "rad") else None
-
-
-def length_in_mm(file: h5py.File, name: str) -> float | None:
-    """A positive length, if it is there and states its unit."""
-    dataset = file.get(name)
-    if not isinstance(dataset, h5py.Dataset) or not dataset.size or dataset.dtype.kind not in "fiu":
+def length_in_mm(entries: Entries, name: str) -> float | None:
+    """A length that is there, is not zero and states its unit, without its sign."""
+    entry = entries.get(name)
+    length = abs(float(np.ravel(entry.values())[0])) if entry and (entry.is_list or entry.shape == ()) else 0
+    if entry is None or not 0 < length < np.inf:
         return None
-    length = float(np.ravel(dataset[()])[0])
-    if not 0 < length < np.inf:
+    if entry.unit not in MM_PER_UNIT:
+        _log.info("%s states no known unit, so it is not used.", name)
         return None
-    if unit_of(dataset) not in _MM_PER:
-        _log.info("%s states no known unit, so results are per pixel unless --pixel-size is given.", name)
-        return None
-    return length * _MM_PER[unit_of(dataset)]
+    return length * MM_PER_UNIT[entry.unit]
 
 
 def read_result(path: Path) -> NDArray[Any]:

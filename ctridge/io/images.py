@@ -1,4 +1,4 @@
-"""Single images: objects to simulate, and references."""
+"""Image files: sinograms, stacks, flats and darks, objects to simulate, and references."""
 
 from pathlib import Path
 from typing import Any
@@ -8,27 +8,54 @@ from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Array
-from ctridge.io.npy import map_npy
+from ctridge.io.npy import map_npy, npy_frames
 from ctridge.io.reading import as_grey, check_numbers, reading
 from ctridge.limits import MAX_SIZE
+from ctridge.scan import Frames, Scan
 
+IMAGE_SUFFIXES = (".tif", ".tiff", ".png")
 _WATER_PER_MM = 0.02  # At about 60 keV.
+
+
+def image_frames(path: Path, colour: bool = False) -> Frames:
+    """The pages of a TIFF, PNG or NPY file, as (page, y, x). `colour` accepts colour as brightness."""
+    suffix = path.suffix.lower()
+    if suffix == ".npy":
+        return npy_frames(path)
+    if suffix == ".png":
+        from imagecodecs import png_decode  # Pillow would cut 16-bit RGB to 8 bits.
+
+        with reading(path):
+            return Frames.of(as_grey(path, png_decode(path.read_bytes()), colour)[None])
+    if suffix not in IMAGE_SUFFIXES:
+        raise CtridgeError(f"{path} is not a TIFF, PNG or NPY file.")
+    from ctridge.io.tiff import tiff_frames
+
+    return tiff_frames(path, colour)
+
+
+def read_image_scan(path: Path) -> Scan:
+    """One page is a sinogram, and several are a stack."""
+    frames = image_frames(path)
+    return Scan(str(path), frames if frames.shape[0] > 1 else Frames.of(frames.take(0, [0])[0]), files=(path,))
 
 
 def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
     """A 2-D image with its values as stored, and None; or a DICOM slice as attenuation per mm, and its pixel size."""
     pixel_size, suffix = None, path.suffix.lower()
+    pixels: NDArray[Any]
     if suffix == ".npy":
         pixels = map_npy(path, (2,))
-    elif suffix in (".tif", ".tiff"):
-        from ctridge.io.tiff import tiff_frames
+    elif suffix in (".jpg", ".jpeg"):
+        import imageio.v3 as iio
 
-        frames = tiff_frames(path, colour)
+        with reading(path):
+            pixels = as_grey(path, iio.imread(path, plugin="pillow", mode="RGB", rotate=True), colour)
+    elif suffix in IMAGE_SUFFIXES:
+        frames = image_frames(path, colour)
         if frames.shape[0] > 1:
             raise CtridgeError(f"{path} has {frames.shape[0]} pages, but one image is needed.")
         pixels = frames.take(0, [0])[0]
-    elif suffix in (".png", ".jpg", ".jpeg"):
-        pixels = read_picture(path, colour)
     elif suffix in (".h5", ".hdf5"):
         from ctridge.io.hdf5 import read_result
 
@@ -41,20 +68,6 @@ def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
     if not np.isfinite(image).all():
         raise CtridgeError(f"{path} has {np.count_nonzero(~np.isfinite(image))} pixels that are not finite numbers.")
     return image, pixel_size
-
-
-def read_picture(path: Path, colour: bool = False) -> NDArray[Any]:
-    """A PNG or JPEG, upright and in grey."""
-    with reading(path):
-        if path.suffix.lower() == ".png":
-            from imagecodecs import png_decode  # Pillow would cut 16-bit RGB to 8 bits.
-
-            pixels = png_decode(path.read_bytes())
-        else:
-            import imageio.v3 as iio
-
-            pixels = iio.imread(path, plugin="pillow", mode="RGB", rotate=True)
-    return as_grey(path, pixels, colour)
 
 
 def _read_dicom(path: Path) -> tuple[NDArray[Any], float | None]:

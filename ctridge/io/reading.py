@@ -1,5 +1,6 @@
 """What every reader shares."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,14 @@ from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError, check_count
 from ctridge.limits import MAX_COLUMNS, MAX_RAYS, MAX_ROWS, MAX_VIEWS
+
+MM_PER_UNIT = {"m": 1e3, "meter": 1e3, "metre": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6}
+MM_PER_UNIT |= dict.fromkeys(("um", "µm", "μm", "micron", "microns", "micrometer", "micrometre"), 1e-3)
+
+_ROLE_WORDS = {
+    "flat": {"flat", "flats", "flatfield", "white", "whites", "whitefield", "bright", "ob", "openbeam", "ff"},
+    "dark": {"dark", "darks", "darkfield", "dc", "df", "di"},
+}
 
 
 @contextmanager
@@ -56,3 +65,13 @@ def as_grey(name: object, pixels: NDArray[Any], colour: bool = False) -> NDArray
     if not colour:
         raise CtridgeError(f"{name} is a colour picture, so its values are not measurements.\nSave it in grey.")
     return np.asarray(channels.mean(axis=2, dtype=np.float32))
+
+
+def words_in(name: str) -> set[str]:
+    """The words of a name such as data_white, anglesRad or OB001, in lower case."""
+    return {word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+
+
+def role_of(words: set[str]) -> str | None:
+    """Whether a file or array with these words in its name is a "flat" or a "dark"."""
+    return next((role for role in ("dark", "flat") if words & _ROLE_WORDS[role]), None)

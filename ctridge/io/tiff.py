@@ -11,9 +11,10 @@ import tifffile
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.io.raw import raw_frames
 from ctridge.io.reading import as_grey, check_numbers, reading
 from ctridge.limits import MAX_RAYS
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Frames
 
 
 class _Complaints(logging.Handler):
@@ -54,8 +55,8 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
             raise CtridgeError(f"A page of {path} has {first.size:,} values, and the limit is {MAX_RAYS:,}.")
         if len(file.series) == 1 and series.ndim <= 3 and "S" not in series.axes and series.dataoffset is not None:
             # Uncompressed and in one piece. ImageJ saves stacks past 4 GB this way, with only the first page listed.
-            dtype = np.dtype(series.dtype).newbyteorder(file.byteorder)  # type: ignore[arg-type]
-            return Frames.of(np.memmap(path, dtype, "r", series.dataoffset, series.shape).reshape(-1, *shape))
+            dtype = np.dtype(series.dtype).newbyteorder(file.byteorder)
+            return raw_frames(path, series.dataoffset, (series.size // first.size, *shape), dtype)
         channels = first.axes.find("S")
 
     def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
@@ -69,8 +70,3 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
         return np.stack(frames)
 
     return Frames((len(numbers), *shape), take)
-
-
-def read_tiff(path: Path) -> Scan:
-    frames = tiff_frames(path)
-    return Scan(str(path), frames if frames.shape[0] > 1 else Frames.of(frames.take(0, [0])[0]), files=(path,))

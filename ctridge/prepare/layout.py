@@ -3,6 +3,7 @@
 import numpy as np
 
 from ctridge.geometry import Array, Doubles
+from ctridge.prepare.steps import bin_columns
 
 _CLEARLY = 3.0
 
@@ -45,6 +46,4 @@ def _clearly_least(pair: list[float]) -> int | None:
 
 def _coarse(values: Array) -> Doubles:
     """About 32 column means, in which noise hardly shows."""
-    width = max(1, values.shape[-1] // 32)
-    usable = values[..., : values.shape[-1] // width * width]
-    return np.asarray(usable.reshape(*values.shape[:-1], -1, width).mean(axis=-1, dtype=np.float64))
+    return bin_columns(values, max(1, values.shape[-1] // 32)).astype(np.float64)

@@ -2,24 +2,32 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ctridge.geometry import even_angles
+from ctridge.geometry import check_fan, default_columns, even_angles, make_beam
 from ctridge.io.angles import read_angle_file
 from ctridge.io.arrange import angle_unit
 from ctridge.io.writers import write_matrix
-from ctridge.projection.matrix import construct_X
+from ctridge.projection.matrix import build_matrix
 from ctridge.workflows.saving import file_destination
 
 _log = logging.getLogger(__name__)
 
 
 def matrix_to_file(
-    output: str | None, overwrite: bool, size: int, angles: int | Path, theta_unit: str | None, **settings: Any
+    output: str | None,
+    overwrite: bool,
+    size: int,
+    angles: int | Path,
+    theta_unit: str | None,
+    columns: int | None,
+    tau: float,
+    center: float | None,
+    footprint: str | None,
+    fan: tuple[float, float] | None,
 ) -> Path:
-    """`angles` is a number of views over a half turn, or a file. `settings` go to `construct_X`."""
+    """`angles` is a number of views or a file. `fan` is in detector pixels."""
     destination = file_destination(
         output, f"X_{size}", ["npz"], overwrite, [angles] if isinstance(angles, Path) else []
     )
@@ -28,8 +36,12 @@ def matrix_to_file(
         values, stated = read_angle_file(angles)
         degrees = np.rad2deg(values) if (theta_unit or angle_unit(values, stated, str(angles))) == "rad" else values
     else:
-        degrees = even_angles(angles)
-    matrix = construct_X(size, degrees, **settings)
+        degrees = even_angles(angles, 0, 360 if fan else 180)
+    if fan:
+        check_fan(*fan)
+    footprint = footprint or ("joseph" if fan else "linear")
+    beam = make_beam(size, degrees, columns or default_columns(size), center, fan[1] if fan else None, footprint)
+    matrix = build_matrix(beam, tau)
     rows, columns = matrix.shape
     _log.info(f"{rows} x {columns}, with {matrix.nnz} entries: {matrix.nnz / (rows * columns):.3%} are not zero.")
     return destination.write([lambda path: write_matrix(path, matrix)])[0]

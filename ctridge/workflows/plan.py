@@ -7,57 +7,96 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ctridge.errors import CtridgeError, check_count
-from ctridge.geometry import Array, Indices, ParallelBeam
-from ctridge.limits import MAX_SIZE, MAX_VALUES_HELD
+from ctridge.geometry import Array, make_beam
+from ctridge.limits import MAX_BIN, MAX_RING_WIDTH, MAX_SIZE, MAX_VALUES_HELD, MAX_VIEWS, RING_WIDTH
 from ctridge.prepare.grid import covering_size, fit_to
+from ctridge.prepare.steps import bin_columns, refine
 from ctridge.prepare.views import choose_views
 from ctridge.projection.projector import Projector
 from ctridge.quality.metrics import reference_scores
 from ctridge.result import Result
 from ctridge.scan import Scan
-from ctridge.workflows.survey import Survey, survey
-
-Slices = int | slice | str | None
+from ctridge.workflows.survey import Survey
 
 _VALUES_PER_READ = 50_000_000
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class Request:
+    """Which part of a scan to use, and how finely: the command line's options of the same names."""
+
+    angles: int | None = None
+    slices: int | slice | str | None = None
+    size: int | None = None
+    bin: int = 1
+    remove_rings: bool = False
+    ring_width: int = RING_WIDTH
+    threads: int | None = None
+
+
 class Plan:
-    survey: Survey
-    rows: range
-    views: Indices
-    geometry: ParallelBeam
-    """The chosen views, on a grid that covers the object."""
-    size: int
-    """The width of the output."""
-    reference: Array | None
-    threads: int | None
+    """Checks a request, then surveys the scan. `copies` of the output will be held in memory."""
+
+    def __init__(self, scan: Scan, request: Request, copies: int = 1, survey: Survey | None = None) -> None:
+        views = _check(scan, request)
+        self._request, factor = request, request.bin
+        self.rows = _rows(scan, request.slices, factor)
+        """The first detector row of each slice."""
+        self.size = (scan.size or scan.columns) // factor if request.size is None else request.size
+        """The width of the output."""
+        check_count("The image size", self.size, MAX_SIZE)
+        if copies * len(self.rows) * self.size**2 > MAX_VALUES_HELD:
+            raise CtridgeError(
+                f"{copies * len(self.rows)} images of {self.size} × {self.size} pixels are more than the limit of "
+                f"{MAX_VALUES_HELD * 4 // 10**9} GB.\nAsk for fewer at a time (--slices A:B), or use --bin or --size."
+            )
+        self.reference = _reference(scan, self.size, factor)
+
+        self.survey = survey or Survey(scan).settle()
+        self._typical_row = self.survey.rows[0] // factor * factor
+        distance = scan.source_distance and scan.source_distance / factor
+        center = self._binned(self.center(self._typical_row))
+        beam = make_beam(self.size, self.survey.angles, scan.columns // factor, center, distance, scan.footprint)
+        if scan.size is None:
+            grid = covering_size(bin_columns(self.survey.sinograms(self.survey.rows)[0], factor), beam)
+        else:
+            whole = -(-scan.size // factor)
+            grid = max(self.size, whole + (whole - self.size) % 2)
+        self.views = choose_views(beam.angles, views, beam.period)
+        self.geometry = replace(beam, size=grid).select(self.views)
+        """The chosen views, in binned pixels, on a grid that covers the object."""
+        if self.reference is not None and scan.origins.get("reference") == "option":
+            self._check_reference_unit(self.reference)
+
+    def center(self, row: int) -> float:
+        """In unbinned columns, for the slice that starts at `row`."""
+        return self.survey.center((row + self._end(row) - 1) / 2)
 
     def projector(self, center: float) -> Projector:
-        return Projector(replace(self.geometry, center=center), self.threads)
+        return Projector(replace(self.geometry, center=self._binned(center)), self._request.threads)
 
     def typical(self) -> tuple[Projector, Array]:
         """The slice on which settings are chosen. It is the same whichever rows are asked for."""
-        return self.projector(self.geometry.center), self.survey.samples[self.views, 0]
+        row = self._typical_row
+        return self.projector(self.center(row)), self._refine(self.survey.sinograms(range(row, self._end(row)))[0])
 
     def sinograms(self) -> Iterator[tuple[int, Array]]:
-        """Each row with its (view, column) line integrals."""
-        scan, repaired = self.survey.scan, 0
-        step = max(1, _VALUES_PER_READ // (scan.views * scan.columns))
+        """Each slice's first row, with its (view, column) line integrals."""
+        scan, factor, repaired = self.survey.scan, self._request.bin, 0
+        step = max(1, _VALUES_PER_READ // (scan.views * scan.columns * factor))
         for start in range(0, len(self.rows), step):
             rows = self.rows[start : start + step]
-            sinograms, count = self.survey.sinograms(rows)
-            repaired += count
-            for index, row in enumerate(rows):
-                yield row, sinograms[self.views, index]
+            sinograms, counts = self.survey.sinograms(range(rows[0], self._end(rows[-1])))
+            repaired += sum(counts)
+            for row in rows:
+                yield row, self._refine(sinograms[:, row - rows[0] :][:, :factor])
         if repaired:
             _log.info("Repaired %d rays that had no usable reading.", repaired)
 
     def finish(self, solved: Array) -> Array:
         """A solution on the grid as the user's image: cropped, and in its unit."""
-        return fit_to(solved, self.size) / np.float32(self.survey.scan.pixel_size or 1)
+        return fit_to(solved, self.size) / np.float32(self._pixel_width())
 
     def result(
         self, image: Array, method: str, tau: float, sigma: float | None, iterations: int, converged: bool
@@ -68,83 +107,87 @@ class Plan:
             tau,
             sigma,
             views=self.views.size,
-            center=self.survey.center(self.rows[len(self.rows) // 2]),
+            center=self.center(self.rows[len(self.rows) // 2]),
             rows=self.rows,
-            pixel_size=self.survey.scan.pixel_size,
+            pixel_size=self._pixel_width() if self.survey.scan.pixel_size else None,
             iterations=iterations,
             converged=converged,
             **reference_scores(image, self.reference),
         )
 
+    def _end(self, row: int) -> int:
+        return min(row + self._request.bin, self.survey.scan.rows)
 
-def make_plan(
-    scan: Scan, angles: int | None, slices: Slices, size: int | None, threads: int | None, copies: int = 1
-) -> Plan:
-    """Check the request, then survey the scan. `copies` of the output will be held in memory."""
-    assert scan.angles is not None
-    rows = _rows(scan, slices)
-    views = choose_views(np.sort(scan.angles), scan.default_views if angles is None else angles)
-    size = scan.size or scan.columns if size is None else size
-    check_count("The image size", size, MAX_SIZE)
-    if copies * len(rows) * size**2 > MAX_VALUES_HELD:
+    def _binned(self, center: float) -> float:
+        return (center + 0.5) / self._request.bin - 0.5
+
+    def _pixel_width(self) -> float:
+        return self._request.bin * self.survey.scan.pixel_at_axis
+
+    def _refine(self, sinograms: Array) -> Array:
+        request = self._request
+        return refine(sinograms, request.ring_width if request.remove_rings else None, request.bin)[self.views]
+
+    def _check_reference_unit(self, reference: Array) -> None:
+        """An image sums to what each view does. A reference in grey levels would make every score meaningless."""
+        scan = self.survey.scan
+        measured = float(self.typical()[1].sum(dtype=np.float64)) / self.views.size / self._pixel_width()
+        total = float(reference.sum(dtype=np.float64))
+        if scan.rows > 1 or measured <= 0 or total < 0.5 * np.abs(reference).sum(dtype=np.float64):
+            return
+        if total > 3 * measured or (3 * total < measured and self.geometry.size == self.size):
+            raise CtridgeError(
+                f"The reference sums to {total:.4g}, but the object in {scan.name} to {measured:.4g}.\n"
+                f"Give the reference in the unit of the result: attenuation per {'mm' if scan.pixel_size else 'pixel'}."
+            )
+
+
+def _check(scan: Scan, request: Request) -> int | None:
+    """Refuse what can be refused before the scan is read. Returns the number of views to use."""
+    check_count("--bin", request.bin, min(MAX_BIN, scan.columns))
+    check_count("--ring-width", request.ring_width, MAX_RING_WIDTH)
+    views = scan.default_views if request.angles is None else request.angles
+    if views is not None:
+        check_count("The number of views", views, MAX_VIEWS)
+        if views > scan.views:
+            raise CtridgeError(f"--angles asks for {views} views, but {scan.name} has {scan.views}.")
+    if scan.fan and scan.rows > 1 and request.slices is None and scan.size is None:
         raise CtridgeError(
-            f"{copies * len(rows)} images of {size} × {size} pixels are more than the limit of "
-            f"{MAX_VALUES_HELD * 4 // 10**9} GB.\nAsk for fewer at a time (--slices A:B), or a smaller --size."
+            f"{scan.name} is a fan scan with {scan.rows} rows, so it may be cone beam, where only the middle row is a "
+            "fan.\nUse --slices middle, or --slices A:B to treat those rows as separate fans."
         )
-    reference = _reference(scan, size)
-
-    found = survey(scan)
-    geometry = ParallelBeam(size, found.angles, scan.columns, found.center(found.rows[0]), scan.footprint)
-    grid = (
-        covering_size(found.samples, geometry) if scan.size is None else max(size, scan.size + (scan.size - size) % 2)
-    )
-    plan = Plan(found, rows, views, replace(geometry, size=grid).select(views), size, reference, threads)
-    if reference is not None and scan.origins.get("reference") == "option":
-        _check_reference_unit(plan, reference)
-    return plan
+    return views
 
 
-def _rows(scan: Scan, slices: Slices) -> range:
-    everything = range(scan.rows)
-    if slices is None:
-        return everything
+def _rows(scan: Scan, slices: int | slice | str | None, factor: int) -> range:
+    """Slices start at multiples of `factor`, so that pieces of a volume join."""
     if slices == "middle":
         slices = scan.rows // 2
-    if isinstance(slices, int | np.integer):
-        slices = slice(slices, slices + 1)
-    if not isinstance(slices, slice) or slices.step not in (None, 1):
+    single = isinstance(slices, int | np.integer)
+    wanted = slice(slices, int(slices) + 1) if isinstance(slices, int | np.integer) else slices or slice(None)
+    if not isinstance(wanted, slice) or wanted.step not in (None, 1):
         raise CtridgeError(f"slices must be a row, a slice of neighbouring rows or 'middle', not {slices!r}.")
-    start, stop = slices.start or 0, scan.rows if slices.stop is None else slices.stop
+    start, stop = wanted.start or 0, scan.rows if wanted.stop is None else wanted.stop
     if not 0 <= start < stop <= scan.rows:
         raise CtridgeError(f"--slices asks for rows {start}:{stop}, but {scan.name} has rows 0:{scan.rows}.")
-    return everything[start:stop]
+    rows = range(start // factor * factor if single else -(-start // factor) * factor, stop, factor)
+    if not rows:
+        raise CtridgeError(f"With --bin {factor}, slices start at multiples of {factor}, and {start}:{stop} has none.")
+    return rows
 
 
-def _reference(scan: Scan, size: int) -> Array | None:
+def _reference(scan: Scan, size: int, factor: int) -> Array | None:
     reference = scan.reference
-    if reference is None or reference.shape == (size, size):
-        return reference
+    if reference is None:
+        return None
     if scan.origins.get("reference") == "option":
-        height, width = reference.shape
+        if reference.shape == (size, size):
+            return reference
         raise CtridgeError(
-            f"The reference has {height} × {width} pixels, but the image will have {size} × {size}.\n"
+            f"The reference has {len(reference)} × {reference.shape[1]} pixels, but the image has {size} × {size}.\n"
             "Give a reference of that size, or set --size."
         )
-    if (len(reference) - size) % 2:
-        _log.info("No scores: at size %d the pixels lie between those of the scan's true image.", size)
-        return None
-    return fit_to(reference, size)
-
-
-def _check_reference_unit(plan: Plan, reference: Array) -> None:
-    """An image sums to what each of its views sums to. A picture in grey levels would make every score meaningless."""
-    scan = plan.survey.scan
-    measured = float(plan.typical()[1].sum(dtype=np.float64)) / plan.views.size / (scan.pixel_size or 1)
-    total = float(reference.sum(dtype=np.float64))
-    if scan.rows > 1 or measured <= 0 or total < 0.5 * np.abs(reference).sum(dtype=np.float64):
-        return
-    if total > 3 * measured or (3 * total < measured and plan.geometry.size == plan.size):
-        raise CtridgeError(
-            f"The reference sums to {total:.4g}, but the object in {scan.name} to {measured:.4g}.\n"
-            f"Give the reference in the unit of the result: attenuation per {'mm' if scan.pixel_size else 'pixel'}."
-        )
+    # In half pixels, the true image lines up with any size and binning.
+    fine = reference if (len(reference) - size * factor) % 2 == 0 else reference.repeat(2, axis=0).repeat(2, axis=1)
+    block = factor * len(fine) // len(reference)
+    return bin_columns(bin_columns(fit_to(fine, size * block), block).T, block).T

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ctridge.quality.held_out import choose_tau
 from ctridge.regression.ridge import Solution
 from ctridge.result import Result
 from ctridge.scan import Scan
-from ctridge.workflows.plan import Plan, Slices, make_plan
+from ctridge.workflows.plan import Plan, Request
 
 _log = logging.getLogger(__name__)
 
@@ -28,19 +29,17 @@ def reconstruct(
     tau: float | str | None = None,
     sigma: float | None = None,
     *,
-    angles: int | None = None,
-    slices: Slices = None,
-    size: int | None = None,
     tol: float = TOLERANCE,
     max_iterations: int | None = None,
     projector: str = "auto",
-    threads: int | None = None,
     progress: Progress = no_progress,
+    **request: Any,
 ) -> Result:
-    """Minimise ‖Xβ − y‖² + tau·‖β‖² for each row in `slices`, then blur by `sigma` pixels if that is given.
+    """Minimise ‖Xβ − y‖² + tau·‖β‖² for each slice, then blur by `sigma` pixels if that is given.
 
     `tau` defaults to "auto", which chooses it by held-out views, or to 0 if `sigma` is given. The other
-    arguments are the command line's options of the same names.
+    arguments are the command line's options of the same names; `request` takes `angles`, `slices`,
+    `size`, `bin`, `remove_rings`, `ring_width` and `threads`.
     """
     check_choice("method", method, METHODS)
     if tau is None:
@@ -51,17 +50,21 @@ def reconstruct(
         check_number("sigma", sigma, 0, MAX_SIGMA)
     solver = Solver(tol, max_iterations, projector)
     with single_blas_thread():
-        plan = make_plan(scan, angles, slices, size, threads)
+        plan = Plan(scan, Request(**request))
         if tau == "auto":
             with progress("Choosing tau", solver.limit(1)) as tick:
                 tau, _ = choose_tau(*plan.typical(), solver, tick)
             _log.info("Chose tau = %g by held-out views.", tau)
         elif scan.rows == 1:
             solver = solver.for_one_solve(plan.geometry, float(tau))
-        return _solve_rows(plan, method, float(tau), sigma, solver, progress)
+        return solve_rows(plan, method, float(tau), sigma, solver, progress)
 
 
-def _solve_rows(plan: Plan, method: str, tau: float, sigma: float | None, solver: Solver, progress: Progress) -> Result:
+def solve_rows(
+    plan: Plan, method: str, tau: float, sigma: float | None, solver: Solver, progress: Progress = no_progress
+) -> Result:
+    """Every slice of `plan`, at a known τ."""
+
     @lru_cache(maxsize=1)  # Rows share a system unless the axis is tilted.
     def solver_at(center: float) -> Callable[[Array, Tick], Solution]:
         return ridge(plan.projector(center), tau, solver)
@@ -71,7 +74,7 @@ def _solve_rows(plan: Plan, method: str, tau: float, sigma: float | None, solver
     iterations, converged = 0, True
     with progress("Solving", solver.limit(tau)) if single else progress("Slices", len(plan.rows)) as tick:
         for index, (row, sinogram) in enumerate(plan.sinograms()):
-            solution = solver_at(plan.survey.center(row))(sinogram, tick if single else no_tick)
+            solution = solver_at(plan.center(row))(sinogram, tick if single else no_tick)
             volume[index] = plan.finish(gaussian(solution.values, sigma) if sigma else solution.values)
             iterations, converged = max(iterations, solution.iterations), converged and solution.converged
             if not single:

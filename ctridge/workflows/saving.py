@@ -11,7 +11,7 @@ import numpy as np
 from ctridge.figures.window import preview
 from ctridge.io.destination import Destination, Writer
 from ctridge.io.writers import write_csv, write_png, write_tiff, write_values
-from ctridge.result import Result, Sweep
+from ctridge.result import Findings, Result, Sweep
 
 _SWEEP_FILES = ("grid.png", "curves.png", "panels.tif", "results.csv")
 
@@ -23,7 +23,13 @@ def is_folder(output: str | None) -> bool:
 
 def stem_of(source: str | None) -> str:
     """What a scan's results are named after."""
-    return "sample" if source is None else Path(source).stem
+    if source is None:
+        return "sample"
+    path = Path(source)
+    if os.path.isfile(path):  # noqa: PTH113
+        return path.stem
+    folder = next(filter(os.path.isdir, (path, *path.parents)), path)  # For a glob, the folder that it searches.
+    return folder.resolve().name or "scan"
 
 
 def distinct_stems(sources: Sequence[str | None]) -> list[str]:
@@ -84,3 +90,9 @@ def save_sweep(sweep: Sweep, destination: Destination) -> list[Path]:
         partial(write_csv, records=[panel.record() for panel in sweep.panels]),
     ]
     return destination.write(writers)
+
+
+def save_overview(findings: Findings, destination: Destination) -> Path:
+    from ctridge.figures.overview import draw_overview
+
+    return destination.write([partial(write_png, pixels=draw_overview(findings))])[0]

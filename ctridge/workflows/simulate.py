@@ -1,6 +1,7 @@
 """A simulated scan, saved."""
 
 from pathlib import Path
+from typing import Any
 
 from ctridge.io.exchange import write_exchange
 from ctridge.io.images import read_image
@@ -15,9 +16,9 @@ def simulate_to_file(
     overwrite: bool,
     size: int | None,
     views: int,
-    rows: int,
     photons: float,
     seed: int,
+    **settings: Any,
 ) -> Path:
     """Scan `image`, or the phantom. Zero `photons` means no noise."""
     inputs = [] if image is None else [Path(image)]
@@ -26,6 +27,6 @@ def simulate_to_file(
     picture, pixel_size = read_image(inputs[0], colour=True) if inputs else (None, None)
     size = size or (SAMPLE_SIZE if picture is None else max(picture.shape))
     scan = simulate_scan(
-        size, views, picture=picture, pixel_size=pixel_size, rows=rows, photons=photons or None, seed=seed
+        size, views, picture=picture, pixel_size=pixel_size, photons=photons or None, seed=seed, **settings
     )
     return destination.write([lambda path: write_exchange(path, scan, {"photons": photons, "seed": seed})])[0]

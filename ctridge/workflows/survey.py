@@ -2,84 +2,171 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ctridge.errors import CtridgeError
 from ctridge.geometry import Array, Doubles, Indices
 from ctridge.prepare.air import air_edges, find_air, guess_signal, rows_with_object
-from ctridge.prepare.center import agreed_center, parallel_center
-from ctridge.prepare.normalise import average_frames, correct, repair, to_attenuation
+from ctridge.prepare.center import agreed_center
+from ctridge.prepare.opposites import find_center
+from ctridge.prepare.steps import line_integrals
+from ctridge.prepare.turn import Turn
 from ctridge.scan import Frames, Scan
+
+Readings = tuple[Array, Array | None, Array | None]  # Some rows of the projections, the flats and the darks.
 
 _ROWS_SURVEYED = 7
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, eq=False)
 class Survey:
-    """A scan whose signal, air level and center are settled. Views here are in angle order."""
+    """Settles a scan's signal, air level, angles and center. Views here are in angle order.
 
-    scan: Scan
-    angles: Doubles
-    rows: list[int]
-    """The surveyed rows that hold the object, the one nearest the middle first."""
-    samples: Array
-    """Their line integrals, as (view, row, column)."""
-    repaired: list[int]
-    """How many of their rays were repaired."""
+    If `settle` fails, `scan` holds what was settled before that.
+    """
+
+    def __init__(self, scan: Scan) -> None:
+        spread = (2 * np.arange(_ROWS_SURVEYED) + 1) * scan.rows // (2 * _ROWS_SURVEYED)
+        self._surveyed: list[int] = np.unique(spread).tolist()
+        self.scan = _with_usable_fields(scan, self._surveyed)
+        self._readings = self._read(self._surveyed)
+        self.rows = self._surveyed
+        """The surveyed rows that hold the object, the one nearest the middle first."""
+
+    def settle(self) -> "Survey":
+        self._settle_signal()
+        self._settle_air()
+        self._find_rows()
+        self._settle_angles()
+        if self.scan.center is None:
+            self.scan = self.scan.stating("data", center=self.find_center())
+        return self
+
+    @property
+    def angles(self) -> Doubles:
+        assert self.scan.angles is not None
+        return self.scan.angles[self._order()]
 
     def center(self, row: float) -> float:
         assert self.scan.center is not None
         top, bottom = self.scan.center
         return top + (bottom - top) * row / max(self.scan.rows - 1, 1)
 
-    def sinograms(self, rows: Sequence[int]) -> tuple[Array, int]:
-        """Line integrals as (view, row, column), and the number of rays that were repaired."""
-        if len(rows) == 1 and rows[0] in self.rows:
-            index = self.rows.index(rows[0])
-            return self.samples[:, index, None], self.repaired[index]
-        sinograms, repaired = _line_integrals(self.scan, _corrected(self.scan, rows))
-        return sinograms, sum(repaired)
+    def sinograms(self, rows: Sequence[int], signal: str | None = None) -> tuple[Array, list[int]]:
+        """Line integrals as (view, row, column), as far as the scan is settled, and the rays repaired in each row."""
+        if set(rows) <= set(self._surveyed):
+            places = [self._surveyed.index(row) for row in rows]
+            data, flats, darks = self._readings
+            data, flats, darks = (
+                data[:, places],
+                *(None if part is None else part[:, places] for part in (flats, darks)),
+            )
+        else:
+            data, flats, darks = self._read(rows)
+        air = None if isinstance(self.scan.air, str) else self.scan.air
+        return line_integrals(data[self._order()], flats, darks, signal or self.scan.signal or "attenuation", air)
 
+    def find_center(self) -> tuple[float, float]:
+        scan, samples, angles = self.scan, self.sinograms(self.rows)[0], self.angles
+        if not samples.any():
+            return ((scan.columns - 1) / 2,) * 2
+        estimates = {
+            row: find_center(samples[:, index], angles, scan.source_distance, cut_off=not sides.all())
+            for index, (row, sides) in enumerate(zip(self.rows, air_edges(samples), strict=True))
+        }
+        center = agreed_center(estimates, angles, (scan.rows, scan.columns))
+        if center is None:
+            raise CtridgeError(
+                f"The {scan.views} views of {scan.name}, over {np.ptp(angles):.4g}°, do not fix the rotation axis.\n"
+                f"Give its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
+            )
+        _log.info("Found the center at column %s.", " to ".join(f"{column:g}" for column in dict.fromkeys(center)))
+        return center
 
-def survey(scan: Scan) -> Survey:
-    spread = (2 * np.arange(_ROWS_SURVEYED) + 1) * scan.rows // (2 * _ROWS_SURVEYED)
-    rows: list[int] = np.unique(spread).tolist()
-    scan = _with_usable_fields(scan, rows)
-    values = _corrected(scan, rows)
-    scan = _with_air(_with_signal(scan, values), values)
-    samples, repaired = _line_integrals(scan, values)
-    if min(repaired) > scan.views * scan.columns / 2:
-        raise CtridgeError(
-            f"More than half of the rays in {scan.name} have no usable reading"
-            + (": they are not above the dark, or the flat is not." if scan.flats else ".")
-            + ("\nIf −log has been taken already, use --signal attenuation." if scan.signal == "intensity" else "")
-        )
-    holding = sorted(rows_with_object(samples), key=lambda index: abs(rows[index] - scan.rows // 2))
-    rows, samples = [rows[index] for index in holding], samples[:, holding]
-    assert scan.angles is not None
-    angles = scan.angles[_angle_order(scan)]
-    if scan.center is None:
-        scan = _with_center(scan, rows, samples, angles)
-    return Survey(scan, angles, rows, samples, [repaired[index] for index in holding])
+    def _read(self, rows: Sequence[int]) -> Readings:
+        flats, darks = (field.read(rows) if field else None for field in (self.scan.flats, self.scan.darks))
+        return self.scan.frames.read(rows), flats, darks
 
+    def _order(self) -> Indices:
+        return np.arange(self.scan.views) if self.scan.angles is None else np.argsort(self.scan.angles, kind="stable")
 
-def _angle_order(scan: Scan) -> Indices:
-    assert scan.angles is not None
-    return np.argsort(scan.angles, kind="stable")
+    def _settle_signal(self) -> None:
+        scan = self.scan
+        if scan.signal is not None:
+            return
+        if scan.flats or scan.darks:
+            self.scan = scan.stating(scan.origins.get("flats" if scan.flats else "darks", "file"), signal="intensity")
+            return
+        signal = guess_signal(self.sinograms(self.rows)[0])
+        if signal is None:
+            raise CtridgeError(
+                f"The data in {scan.name} do not show whether −log has been taken: no edge looks like air.\n"
+                "Use --signal attenuation, or --signal intensity with --air VALUE."
+            )
+        _log.info("The values are %s.", "intensities, so −log is taken" if signal == "intensity" else "attenuation")
+        self.scan = scan.stating("data", signal=signal)
 
+    def _settle_air(self) -> None:
+        scan, intensity = self.scan, self.scan.signal == "intensity"
+        if not isinstance(scan.air, str) and intensity and scan.air <= 0:
+            raise CtridgeError(f"--air must be above 0 for intensities, not {scan.air:g}.")
+        if scan.air != "auto":
+            return
+        level = find_air(self.sinograms(self.rows)[0])
+        if level is None and intensity and not scan.flats:
+            raise CtridgeError(
+                f"{scan.name} holds intensities, but has no flat, and no edge of the detector sees air.\n"
+                "Use --flats, or give the reading of a ray through air with --air VALUE (1 for transmission)."
+            )
+        air = (float(np.exp(-level)) if intensity else level) if level else "none"
+        if level:
+            _log.info("Air reads %.4g.", air)
+        self.scan = scan.stating("data", air=air)
 
-def _corrected(scan: Scan, rows: Sequence[int]) -> Array:
-    flat, dark = (average_frames(field.read(rows)) if field else None for field in (scan.flats, scan.darks))
-    return correct(scan.frames.read(rows)[_angle_order(scan)], flat, dark)
+    def _find_rows(self) -> None:
+        scan, (samples, repaired) = self.scan, self.sinograms(self.rows)
+        if min(repaired) > scan.views * scan.columns / 2:
+            raise CtridgeError(
+                f"More than half of the rays in {scan.name} have no usable reading"
+                + (": they are not above the dark, or the flat is not." if scan.flats else ".")
+                + ("\nIf −log has been taken already, use --signal attenuation." if scan.signal == "intensity" else "")
+            )
+        holding = [self.rows[index] for index in rows_with_object(samples)]
+        self.rows = sorted(holding, key=lambda row: abs(row - scan.rows // 2))
 
+    def _settle_angles(self) -> None:
+        scan, distance = self.scan, self.scan.source_distance
+        if scan.angles is not None and not distance and (scan.center or np.ptp(scan.angles) < 270):
+            return
+        sample = self.sinograms(self.rows[:1])[0]
+        turn = Turn(sample[:, 0], self.center(self.rows[0]) if scan.center else None, not air_edges(sample).all())
+        if scan.angles is None:
+            self._recognise_angles(turn)
+        elif distance and not scan.clockwise and turn.goes_the_other_way(self.angles, distance):
+            raise CtridgeError(f"Opposite rays of {scan.name} match only if it turns the other way.\nUse --clockwise.")
+        elif not distance and turn.looks_like_a_fan(self.angles):
+            raise CtridgeError(
+                f"Opposite rays of {scan.name} match as a fan beam, and not as a parallel one.\n"
+                "Use --fan SOURCE_AXIS SOURCE_DETECTOR with --pixel-size, or --center to keep parallel beam."
+            )
 
-def _line_integrals(scan: Scan, values: Array) -> tuple[Array, list[int]]:
-    assert scan.signal is not None
-    sinograms = to_attenuation(values, scan.signal, None if isinstance(scan.air, str) else scan.air)
-    return sinograms, repair(sinograms)
+    def _recognise_angles(self, turn: Turn) -> None:
+        scan, distance = self.scan, self.scan.source_distance
+        angles = turn.recognise_angles(distance)
+        if angles is None:
+            missing = f", there is no {scan.angle_source}," if scan.angle_source else ","
+            raise CtridgeError(
+                f"{scan.name} states no angles{missing} and its data prove neither a full nor a half turn.\n"
+                "Use --range START STOP or --theta FILE." + ("" if distance else " For fan beam, add --fan.")
+            )
+        if scan.clockwise:
+            angles = -angles
+        elif distance and turn.goes_the_other_way(angles, distance):
+            angles = angles[::-1]
+        _log.info("The data show %d even views from %.6g° to %.6g°.", scan.views, angles[0] + 0, angles[-1])
+        self.scan = scan.stating("data", angles=angles)
 
 
 def _with_usable_fields(scan: Scan, rows: list[int]) -> Scan:
@@ -99,54 +186,3 @@ def _with_usable_fields(scan: Scan, rows: list[int]) -> Scan:
     if scan.flats and not flats and scan.signal != "attenuation":
         _log.info("The flats are all zero, so they are left out.")
     return replace(scan, flats=flats, darks=usable("darks", scan.darks))
-
-
-def _with_signal(scan: Scan, values: Array) -> Scan:
-    if scan.signal is not None:
-        return scan
-    if scan.flats or scan.darks:
-        return replace(scan, signal="intensity")
-    readings = to_attenuation(values, "attenuation", None)
-    repair(readings)
-    signal = guess_signal(readings)
-    if signal is None:
-        raise CtridgeError(
-            f"The data in {scan.name} do not show whether −log has been taken: no edge looks like air.\n"
-            "Use --signal attenuation, or --signal intensity with --air VALUE."
-        )
-    _log.info("The values are %s.", "intensities, so −log is taken" if signal == "intensity" else "attenuation")
-    return scan.stating("data", signal=signal)
-
-
-def _with_air(scan: Scan, values: Array) -> Scan:
-    intensity = scan.signal == "intensity"
-    if not isinstance(scan.air, str) and intensity and scan.air <= 0:
-        raise CtridgeError(f"--air must be above 0 for intensities, not {scan.air:g}.")
-    if scan.air != "auto":
-        return scan
-    level = find_air(_line_integrals(scan, values)[0])
-    if level is None and intensity and not scan.flats:
-        raise CtridgeError(
-            f"{scan.name} holds intensities, but has no flat, and no edge of the detector sees air.\n"
-            "Give the reading of a ray through air with --air VALUE (1 for transmission)."
-        )
-    if not level:
-        return scan.stating("data", air="none")
-    air = float(np.exp(-level)) if intensity else level
-    _log.info("Air reads %.4g.", air)
-    return scan.stating("data", air=air)
-
-
-def _with_center(scan: Scan, rows: list[int], samples: Array, angles: Doubles) -> Scan:
-    if not samples.any():
-        return scan.stating("data", center=((scan.columns - 1) / 2,) * 2)
-    cut_off = [not sides.all() for sides in air_edges(samples)]
-    estimates = {row: parallel_center(samples[:, index], angles, cut_off[index]) for index, row in enumerate(rows)}
-    center = agreed_center(estimates, angles, (scan.rows, scan.columns))
-    if center is None:
-        raise CtridgeError(
-            f"The {scan.views} views of {scan.name}, over {np.ptp(angles):.4g}°, do not fix the rotation axis.\n"
-            f"Give its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
-        )
-    _log.info("Found the center at column %s.", " to ".join(f"{column:g}" for column in dict.fromkeys(center)))
-    return scan.stating("data", center=center)
