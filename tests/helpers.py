@@ -5,24 +5,31 @@ import csv
 import h5py
 import numpy as np
 
-from ctridge import ParallelBeam, load_scan, reconstruct
+from ctridge import load_scan, reconstruct
+from ctridge.geometry import make_beam
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
 
 HALF_TURN = np.arange(0, 180, 2.0)
+FULL_TURN = np.arange(0, 360, 3.0)
 # No symmetry, so a mirror image or a wrong center shows.
 OBJECT = [Ellipse(0.02, 2, -3, 22, 17, 25), Ellipse(0.03, 11, 3, 4, 4), Ellipse(-0.01, -7, -8, 7, 3, -40)]
 
 
-def sinogram(angles=HALF_TURN, columns=64, center=None, ellipses=OBJECT):
-    return project_ellipses(ellipses, ParallelBeam(columns, angles, columns, center))
+def sinogram(angles=HALF_TURN, columns=64, center=None, ellipses=OBJECT, source=None):
+    return project_ellipses(ellipses, make_beam(columns, angles, columns, center, source))
 
 
 def truth(size=64, ellipses=OBJECT):
     return draw_ellipses(ellipses, size)
 
 
-def image_of(source, tau=10, size=None, slices=None, **description):
-    return reconstruct(load_scan(source, **description), tau=tau, size=size, slices=slices).image
+def image_of(source, tau=10, **options):
+    request = {name: options.pop(name) for name in ("size", "slices", "bin", "remove_rings") if name in options}
+    return reconstruct(load_scan(source, **options), tau=tau, **request).image
+
+
+def stored(scan):
+    return scan.frames.read(range(scan.rows))
 
 
 def distance(image, expected):

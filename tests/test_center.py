@@ -12,8 +12,11 @@ def solved(data, theta, **settings):
 
 
 @pytest.mark.parametrize(("columns", "center"), [(63, 31), (64, 31.5), (545, 272)])
-def test_a_centred_disc_is_symmetric(columns, center):
-    result = solved(sinogram(columns=columns, ellipses=[Ellipse(0.02, 0, 0, columns / 3, columns / 3)]), HALF_TURN)
+@pytest.mark.parametrize("binning", [1, 2])
+def test_a_centred_disc_is_symmetric(columns, center, binning):
+    result = solved(
+        sinogram(columns=columns, ellipses=[Ellipse(0.02, 0, 0, columns / 3, columns / 3)]), HALF_TURN, bin=binning
+    )
     assert result.center == center
     assert distance(result.image[::-1, ::-1], result.image) < 1e-3
 

@@ -5,16 +5,12 @@ import hdf5plugin
 import numpy as np
 import pytest
 import tifffile
-from helpers import HALF_TURN, counts, distance, image_of, sinogram, truth, write_exchange
+from helpers import HALF_TURN, counts, distance, image_of, sinogram, stored, truth, write_exchange
 
 from ctridge import CtridgeError, construct_X, load_scan
 
 GREY = np.rint(sinogram() * 200)  # Whole numbers that every type holds.
 STACK = np.stack([GREY * share for share in (1, 0, 2, 1)], axis=1).astype(np.uint16)
-
-
-def stored(scan):
-    return scan.frames.read(range(scan.rows))
 
 
 def test_the_course_format_finds_its_angles_size_and_footprint():

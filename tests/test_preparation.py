@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from helpers import HALF_TURN, OBJECT, counts, distance, image_of, radius, sinogram, truth, write_exchange
 
-from ctridge import CtridgeError, reconstruct
+from ctridge import CtridgeError, load_scan, reconstruct
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.scans import simulate_scan
 
@@ -104,10 +104,52 @@ def test_a_simulated_scan_at_another_size(size):
 
 
 @pytest.mark.parametrize("views", [30, 180])
-def test_a_disc_has_its_attenuation_per_mm(views):
-    data = sinogram(np.arange(views) * 180 / views, ellipses=[Ellipse(0.02 * 0.5, 0, 0, 24, 24)])
-    image = image_of(data, tau=1, angle_range=(0, 180), pixel_size=0.5)
-    assert image[radius(64) < 18].mean() == pytest.approx(0.02, rel=0.02)
+@pytest.mark.parametrize("binning", [1, 2])
+@pytest.mark.parametrize(("pixel_size", "expected"), [(0.5, 0.02), (None, 0.01)])
+def test_a_disc_has_its_attenuation_in_the_stated_unit(views, binning, pixel_size, expected):
+    data = sinogram(np.arange(views) * 180 / views, ellipses=[Ellipse(0.01, 0, 0, 24, 24)])
+    image = image_of(data, tau=1, angle_range=(0, 180), pixel_size=pixel_size, bin=binning)
+    assert image[radius(64 // binning) < 18 / binning].mean() == pytest.approx(expected, rel=0.02)
+
+
+def test_binning_averages_rows_and_pieces_join():
+    scan = load_scan(np.stack([sinogram(center=33.4) * row for row in (1, 3, 5, 7, 9)], axis=1), theta=HALF_TURN)
+    whole = reconstruct(scan, tau=15, bin=2)
+    coarse = truth().reshape(32, 2, 32, 2).mean(axis=(1, 3))
+    assert max(distance(image, mean * coarse) for image, mean in zip(whole.image, (2, 6, 9), strict=True)) < 0.08
+    pieces = [reconstruct(scan, tau=15, bin=2, slices=rows).image for rows in (slice(0, 3), slice(3, 5))]
+    np.testing.assert_array_equal([*pieces[0], pieces[1]], whole.image)
+
+
+@pytest.mark.parametrize("size", [64, 65])
+def test_a_binned_simulated_scan_is_scored_against_its_binned_truth(size):
+    assert reconstruct(simulate_scan(size, 90), tau=5, bin=2).psnr > 22
+
+
+def test_a_missing_wedge_does_not_brighten_the_views_at_its_edge():
+    angles = np.arange(0, 140, 1.0)
+    image = image_of(sinogram(angles, ellipses=[Ellipse(0.02, 0, 0, 20, 20)]), theta=angles, center=31.5)
+    assert image.max() < 0.02 * 1.15
+
+
+def test_ring_removal_takes_out_stripes_and_spares_good_columns(clean):
+    striped = sinogram()
+    striped[:, [20, 38]] += [0.3, -0.2]
+    before, after = (distance(image_of(striped, theta=HALF_TURN, remove_rings=on), clean) for on in (False, True))
+    assert after < before / 3
+    assert (
+        distance(image_of(sinogram(), theta=HALF_TURN, remove_rings=True), clean) < 0.06
+    )  # Its parts are 6 pixels wide.
+
+
+@pytest.mark.parametrize("center", [63.5, 63, 64.25])
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_ring_removal_keeps_the_wall_of_a_centred_tube(center, noise):
+    tube = np.random.default_rng(0).normal(0, noise, (90, 128))
+    tube += sinogram(columns=128, center=center, ellipses=[Ellipse(0.02, 0, 0, 44, 44), Ellipse(-0.02, 0, 0, 40, 40)])
+    wall = abs(radius(128) - 42) < 2
+    plain, filtered = (image_of(tube, tau=5, theta=HALF_TURN, remove_rings=on)[wall].mean() for on in (False, True))
+    assert filtered > 0.9 * plain
 
 
 def test_an_empty_slice_among_others():

@@ -1,12 +1,15 @@
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 import pytest
 import tifffile
 from helpers import distance, read_rows
+from scipy.io import loadmat
 from scipy.ndimage import binary_erosion, gaussian_filter
 
 from ctridge import load_scan, reconstruct
+from ctridge.workflows.plan import Plan, Request
 
 
 def test_the_course_sweep_gives_the_published_errors(run, data):
@@ -33,3 +36,76 @@ def test_the_tooth_can_be_swept_with_no_center_given(report, data):
     record = report("sweep", data / "tooth/tooth.h5", "--angles 45 --size 400")
     assert record["center"] == pytest.approx(296, abs=0.5)
     assert record["tau"] in (10, 100)
+
+
+def pin(data):
+    folder = data / "pin_tiffs"
+    return folder / "tiffs", "--flats", folder / "flat_00001.tiff", "--darks", folder / "dark_00001.tiff"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "center", "angles"),
+    [
+        ("tooth/tooth.h5", "", 296, (0, 179.0055)),
+        ("neutron_rings/sinogram_360_neutron_image.tif", "", 244.9, (0, 360)),
+        ("dendrite/RealDataDend.mat", "", 629, None),
+        ("htc2022/htc2022_ta_full.mat", "--center auto", 279.5, (0, 360)),
+        ("htc2022/htc2022_tb_full.mat", "--center auto", 279.5, (0, 360)),
+        ("walnut/walnut_sinogram.png", "--fan 110 300 --pixel-size 0.35", 162.75, (0, 357)),
+    ],
+)
+def test_centers_and_angles(report, data, name, options, center, angles):
+    record = report("info", data / name, options)
+    assert record["center"] == pytest.approx(center, abs=1)
+    if angles:
+        assert (record["angle_start"], record["angle_stop"]) == pytest.approx(angles)
+    else:
+        assert record["angle_stop"] - record["angle_start"] == pytest.approx(179.5, abs=0.1)
+
+
+def test_the_pin_needs_its_range_and_its_angle_file_is_refused(run, report, data):
+    assert report("info", *pin(data), "--range -88.2 91.8 --endpoint")["center"] == pytest.approx(85.85, abs=1)
+    refusal = run("reconstruct", *pin(data), "--theta", data / "pin_tiffs/angles.txt", status=1).stderr
+    assert "111 angles" in refusal
+    assert "91 views" in refusal
+
+
+def test_nexus_with_broken_links_is_counted(report, data):
+    record = report("info", data / "diad_nexus/k11-18014.nxs")
+    assert (record["views"], record["flats"], record["darks"]) == (3001, 100, 100)
+    assert record["angle_stop"] - record["angle_start"] == pytest.approx(180, abs=0.01)
+
+
+def test_the_acrylic_disc_matches_the_organisers_image(data):
+    image = reconstruct(load_scan(data / "htc2022/htc2022_ta_full.mat"), size=512).image
+    theirs = loadmat(data / "htc2022/htc2022_ta_full_recon_fbp.mat")["reconFullFbp"]
+    acrylic = loadmat(data / "htc2022/htc2022_ta_full_recon_fbp_seg.mat")["reconFullFbpSeg"] > 0
+    assert np.corrcoef(image.ravel(), theirs.ravel())[0, 1] >= 0.99
+    assert image[acrylic].mean() == pytest.approx(0.033, rel=0.03)
+
+
+def test_mat_7_3_with_a_limited_arc(data):
+    scan = load_scan(data / "htc2022/ta_subsample73.mat")
+    assert (scan.frames.shape, np.ptp(scan.angles), scan.fan) == ((61, 1, 560), 30, (410.66, 553.74))
+    assert scan.pixel_at_axis == pytest.approx(0.148322, rel=1e-5)
+
+
+def test_the_walnut_turning_either_way(run, data):
+    views, geometry = iio.imread(data / "walnut/walnut_sinogram.png").T, {"fan": (110, 300), "pixel_size": 0.35}
+    image, backwards = (reconstruct(load_scan(way, **geometry), tau=70).image for way in (views, views[::-1]))
+    assert distance(backwards, image) < 1e-3
+    np.save("backwards.npy", views[::-1])
+    assert (
+        "--clockwise" in run("reconstruct backwards.npy --fan 110 300 --pixel-size 0.35 --range 0 360", status=1).stderr
+    )
+    assert "--fan" in run("reconstruct backwards.npy --range 0 360", status=1).stderr
+
+
+def test_ring_removal_cuts_the_dead_stripes_and_spares_the_rest(data):
+    scan = load_scan(data / "neutron_rings/sinogram_360_neutron_image.tif")
+    before, after = (Plan(scan, Request(remove_rings=on)).typical()[1] for on in (False, True))
+    dead = np.array([314, 346])
+    was, now = ((one[:, dead] - (one[:, dead - 1] + one[:, dead + 1]) / 2).mean(axis=0) for one in (before, after))
+    assert (abs(now) <= abs(was) / 8).all()
+    good = np.delete(abs(after - before).mean(axis=0), np.add.outer(dead, range(-2, 3)))
+    assert good.max() < 0.01 * before.max()

@@ -129,3 +129,23 @@ def test_the_users_matplotlib_settings_change_nothing(run):
     with matplotlib.rc_context({"text.usetex": True, "figure.facecolor": "black", "image.origin": "lower"}):
         run("sweep --taus 100 --sigmas 2 -o styled")
     np.testing.assert_array_equal(iio.imread("styled/grid.png"), iio.imread("plain/grid.png"))
+
+
+def test_a_sweep_over_centers(run):
+    np.save("scan.npy", sinogram(center=33))
+    outcome = run("sweep scan.npy --range 0 180 --center 30,33,36 --taus 10 -o out")
+    rows = read_rows(Path("out/results.csv"))
+    assert [(row["center"], row["tau"], row["best"]) for row in rows] == [
+        ("30", "10", ""),
+        ("33", "10", "true"),
+        ("36", "10", ""),
+    ]
+    assert "center = 33" in outcome.stdout.splitlines()[-1]
+    run("reconstruct scan.npy --range 0 180 --center 36 --tau 10 -o one.npy")
+    assert distance(tifffile.imread("out/panels.tif")[2], np.load("one.npy")) < 2e-3
+
+
+def test_a_sweep_over_centers_that_the_data_cannot_judge_marks_none(run):
+    np.save("scan.npy", sinogram(np.arange(30.0)))
+    assert "by eye" in run("sweep scan.npy --range 0 30 --center 30,33 -o out").stdout
+    assert not any(row["best"] for row in read_rows(Path("out/results.csv")))

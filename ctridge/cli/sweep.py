@@ -97,7 +97,7 @@ def _table(found: "Sweep") -> str:
 def _verdict(found: "Sweep") -> str:
     best = [panel for panel in found.panels if panel.best]
     if not best:
-        return "The data do not fix the center: choose the sharpest panel by eye."
+        return "The data do not fix the center: choose by eye the panel without arcs or doubled edges."
     if found.reference is None and best[0].varied == "center":
         text = f"The best listed is {_name(best[0])}: the data put it at {found.automatic:g}."
     elif found.reference is None:

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ Line = tuple[int, list[str]]  # A line's number and its cells.
 _MOST_BYTES = 20_000_000
 _ANGLE_HEADING = re.compile(r"angle|theta|alpha|tilt|rotation|omega|[θα°]|(?<![a-z])(deg|rad)(?!io)", re.IGNORECASE)
 _UNITS = {"deg": r"(?<![a-z])deg(rees?)?(?![a-z])|°", "rad": r"(?<![a-z])rad(ians?)?(?![a-z])"}
+_UNIT_ALONE = re.compile(rf"[(\[]?({'|'.join(_UNITS.values())})[)\]]?", re.IGNORECASE)
 
 
 def read_angle_file(path: Path) -> tuple[Doubles, str | None]:
@@ -54,7 +56,9 @@ def _table(content: str) -> tuple[list[str], list[Line]]:
     texts = [(number, line) for number, line in enumerate(content.splitlines(), 1) if line.strip(' \t,;"')]
     data = [line for _, line in texts if not line.lstrip().startswith("#")]
     typical = "".join(line.partition("#")[0].strip(" ") for line in data[len(data) // 2 :])  # Below any title.
-    delimiter = next((mark for mark in ";\t," if mark in typical), " ")
+    delimiter = next(
+        (mark for mark in ";\t, " if mark in typical), "\t"
+    )  # One column has none, so a title stays whole.
     heading: list[str] = []
     lines: list[Line] = []
     for number, line in texts:
@@ -63,8 +67,11 @@ def _table(content: str) -> tuple[list[str], list[Line]]:
         numeric = sum(_number(cell) is not None for cell in cells)
         # A table's first line of data may hold text, such as a file name; a title may hold a number.
         under_heading = len(cells) == len(heading) > 1 and numeric > 0 and any(map(_ANGLE_HEADING.search, heading))
-        if values.strip() and (lines or under_heading or numeric == sum(map(bool, cells))):
+        mistyped = re.search(r"\d", values) and not re.search(r"[^\W\d_]{2}|/", values)  # Such as (30) or 3O.
+        if values.strip() and (lines or under_heading or mistyped or numeric == sum(map(bool, cells))):
             lines.append((number, cells))
+        elif not lines and len(cells) <= len(heading) and any(_UNIT_ALONE.fullmatch(cell) for cell in cells):
+            heading = [f"{title} {unit}" for title, unit in zip_longest(heading, cells, fillvalue="")]
         elif not lines:
             heading = cells
     return heading, lines
@@ -81,13 +88,11 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _angle_cells(path: Path, heading: list[str], lines: list[Line]) -> tuple[str, list[tuple[int, str]]]:
     """The angles' heading, and their cells with line numbers."""
-    filled = [(number, cell) for number, cells in lines for cell in cells if cell]
-    if len(filled) == len(lines):
-        return " ".join(heading), filled
     named = [index for index, title in enumerate(heading) if _ANGLE_HEADING.search(title)]
-    if len(named) == 1 and len(heading) > 1 and all(named[0] < len(cells) <= len(heading) for _, cells in lines):
-        return heading[named[0]], [(number, cells[named[0]]) for number, cells in lines]
-    if len(lines) == 1:
+    filled = [(number, cell) for number, cells in lines for cell in cells if cell]
+    if len(named) == 1 and len(heading) > 1 and all(len(cells) <= len(heading) for _, cells in lines):
+        return heading[named[0]], [(number, "".join(cells[named[0] : named[0] + 1])) for number, cells in lines]
+    if len(filled) == len(lines) or len(lines) == 1:
         return " ".join(heading), filled
     number, cells = next(line for line in lines if sum(map(bool, line[1])) > 1)
     raise CtridgeError(

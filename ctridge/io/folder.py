@@ -97,10 +97,10 @@ def _check_shape(path: Path, shape: tuple[int, ...], first: Path, expected: tupl
 def _roles(series: dict[str, list[Path]]) -> dict[str, str | None]:
     """Flat, dark or None for each series. A word in the name of the longest, as in white_oak_001, is no role."""
     words = {name: words_in(Path(name).name) for name in series}
-    longest = max(series, key=lambda name: len(series[name]), default="")
     roles = {name: role_of(words[name]) for name in series}
-    if None not in roles.values() and len(series.get(longest, ())) > _STRAY:
-        roles = {name: role_of(words[name] - words[longest]) for name in series}
+    long = sorted((name for name in series if len(series[name]) > _STRAY), key=lambda name: len(series[name]))
+    if long and all(roles[name] for name in long):
+        roles = {name: role_of(words[name] - words[long[-1]]) for name in series}
     return roles
 
 

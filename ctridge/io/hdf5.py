@@ -70,6 +70,8 @@ def report_broken_link(path: Path, name: str) -> None:
     with opened(path) as file:
         link = file.get(name, getlink=True) if name.strip("/") else None
         if link is not None and file.get(name) is None:
+            if isinstance(link, h5py.SoftLink):
+                link = file.get(link.path, link, getlink=True)
             target = link.filename if isinstance(link, h5py.ExternalLink) else link.path
             raise CtridgeError(f"{name} in {path} is a link to {target}, which cannot be read.")
 

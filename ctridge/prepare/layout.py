@@ -3,7 +3,7 @@
 import numpy as np
 
 from ctridge.geometry import Array, Doubles
-from ctridge.prepare.steps import bin_columns
+from ctridge.prepare.binning import bin_columns
 
 _CLEARLY = 3.0
 

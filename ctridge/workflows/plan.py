@@ -9,8 +9,9 @@ import numpy as np
 from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Array, make_beam
 from ctridge.limits import MAX_BIN, MAX_RING_WIDTH, MAX_SIZE, MAX_VALUES_HELD, MAX_VIEWS, RING_WIDTH
+from ctridge.prepare.binning import bin_columns, binned_center
 from ctridge.prepare.grid import covering_size, fit_to
-from ctridge.prepare.steps import bin_columns, refine
+from ctridge.prepare.steps import refine
 from ctridge.prepare.views import choose_views
 from ctridge.projection.projector import Projector
 from ctridge.quality.metrics import reference_scores
@@ -79,7 +80,7 @@ class Plan:
     def typical(self) -> tuple[Projector, Array]:
         """The slice on which settings are chosen. It is the same whichever rows are asked for."""
         row = self._typical_row
-        return self.projector(self.center(row)), self._refine(self.survey.sinograms(range(row, self._end(row)))[0])
+        return self.projector(self.center(row)), self._refine(row, self.survey.sinograms(range(row, self._end(row)))[0])
 
     def sinograms(self) -> Iterator[tuple[int, Array]]:
         """Each slice's first row, with its (view, column) line integrals."""
@@ -90,7 +91,7 @@ class Plan:
             sinograms, counts = self.survey.sinograms(range(rows[0], self._end(rows[-1])))
             repaired += sum(counts)
             for row in rows:
-                yield row, self._refine(sinograms[:, row - rows[0] :][:, :factor])
+                yield row, self._refine(row, sinograms[:, row - rows[0] :][:, :factor])
         if repaired:
             _log.info("Repaired %d rays that had no usable reading.", repaired)
 
@@ -119,14 +120,16 @@ class Plan:
         return min(row + self._request.bin, self.survey.scan.rows)
 
     def _binned(self, center: float) -> float:
-        return (center + 0.5) / self._request.bin - 0.5
+        return binned_center(center, self.survey.scan.columns, self._request.bin)
 
     def _pixel_width(self) -> float:
         return self._request.bin * self.survey.scan.pixel_at_axis
 
-    def _refine(self, sinograms: Array) -> Array:
+    def _refine(self, row: int, sinograms: Array) -> Array:
         request = self._request
-        return refine(sinograms, request.ring_width if request.remove_rings else None, request.bin)[self.views]
+        return refine(sinograms, self.center(row), request.ring_width if request.remove_rings else None, request.bin)[
+            self.views
+        ]
 
     def _check_reference_unit(self, reference: Array) -> None:
         """An image sums to what each view does. A reference in grey levels would make every score meaningless."""
