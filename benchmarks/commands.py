@@ -1,12 +1,10 @@
 """Whole commands: their time, two at once against two in turn, and the memory of a large slice."""
 
-import resource
-import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from timing import median_seconds, run
+from timing import median_seconds, peak_megabytes, run
 
 
 def main() -> None:
@@ -25,8 +23,9 @@ def main() -> None:
 
         command("simulate --size 2048 --angles 1500 --photons 1e4 -o large.h5")
         seconds = median_seconds(partial(command, "reconstruct large.h5"), 1)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(f"\n2048² × 1500 views, automatic tau: {seconds:.0f} s. Peak memory of any command: {peak / 1e6:.0f} MB.")
+        print(
+            f"\n2048² × 1500 views, automatic tau: {seconds:.0f} s. Peak memory of any command: {peak_megabytes():.0f} MB."
+        )
 
 
 if __name__ == "__main__":

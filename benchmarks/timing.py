@@ -1,6 +1,7 @@
 """What the benchmarks share."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -22,6 +23,11 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
 
 def run(*words: object, folder: str) -> None:
     subprocess.run([*COMMAND, *map(str, words)], cwd=folder, check=True, capture_output=True)
+
+
+def peak_megabytes() -> float:
+    """The most memory that any command has held so far."""
+    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def real_scan(name: str) -> Path:

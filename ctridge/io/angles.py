@@ -56,9 +56,8 @@ def _table(content: str) -> tuple[list[str], list[Line]]:
     texts = [(number, line) for number, line in enumerate(content.splitlines(), 1) if line.strip(' \t,;"')]
     data = [line for _, line in texts if not line.lstrip().startswith("#")]
     typical = "".join(line.partition("#")[0].strip(" ") for line in data[len(data) // 2 :])  # Below any title.
-    delimiter = next(
-        (mark for mark in ";\t, " if mark in typical), "\t"
-    )  # One column has none, so a title stays whole.
+    # A single column gets a tab, so that a title with spaces or commas stays one cell.
+    delimiter = next((mark for mark in ";\t, " if mark in typical), "\t")
     heading: list[str] = []
     lines: list[Line] = []
     for number, line in texts:

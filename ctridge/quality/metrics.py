@@ -24,5 +24,7 @@ def reference_scores(image: Array, reference: Array | None) -> dict[str, float |
     psnr = 20 * math.log10(peak / rmse) if peak and rmse else None
     ssim = None
     if peak and len(truth) >= _SSIM_WINDOW:
-        ssim = float(np.mean([structural_similarity(truth, one, data_range=peak) for one in slices]))
+        # SSIM holds some fifteen copies of an image, so keep to float32, at a scale where squares are safe.
+        scale = np.float32(peak)
+        ssim = float(np.mean([structural_similarity(reference / scale, one / scale, data_range=1) for one in slices]))
     return {"rmse": rmse, "psnr": psnr, "ssim": ssim}
