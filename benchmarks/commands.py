@@ -23,9 +23,7 @@ def main() -> None:
 
         command("simulate --size 2048 --angles 1500 --photons 1e4 -o large.h5")
         seconds = median_seconds(partial(command, "reconstruct large.h5"), 1)
-        print(
-            f"\n2048² × 1500 views, automatic tau: {seconds:.0f} s. Peak memory of any command: {peak_megabytes():.0f} MB."
-        )
+        print(f"\n2048² × 1500 views, automatic tau: {seconds:.0f} s. Peak memory: {peak_megabytes():.0f} MB.")
 
 
 if __name__ == "__main__":
