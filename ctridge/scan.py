@@ -35,8 +35,10 @@ class Frames:
         """Stacks of the same height and width, one after another."""
 
         def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
-            pages = np.concatenate([part.take(axis or 1, indices if axis else range(part.shape[1])) for part in parts])
-            return pages if axis else pages[list(indices)]
+            if axis:
+                return np.concatenate([part.take(axis, indices) for part in parts])
+            pages = [(part, page) for part in parts for page in range(part.stored_shape[0])]
+            return np.concatenate([pages[index][0].take(0, [pages[index][1]]) for index in indices])
 
         return Frames((sum(part.stored_shape[0] for part in parts), *parts[0].stored_shape[1:]), take)
 
@@ -57,10 +59,10 @@ class Frames:
         views, rows, columns = (self.stored_shape[axis] for axis in self.order)
         return views, rows, columns
 
-    def read(self, rows: Sequence[int]) -> Array:
-        """The given rows as a new (view, row, column) array, with the stored values unscaled."""
+    def read(self, indices: Sequence[int], axis: int = 1) -> Array:
+        """The given rows, or with `axis` 0 views, as a new (view, row, column) array of unscaled values."""
         with np.errstate(over="ignore"):
-            return np.array(self.take(self.order[1], rows).transpose(self.order), np.float32, order="C")
+            return np.array(self.take(self.order[axis], indices).transpose(self.order), np.float32, order="C")
 
 
 @dataclass(frozen=True, eq=False)

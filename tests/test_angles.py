@@ -48,6 +48,7 @@ def test_angle_files_as_people_save_them(content):
         (b"0\n10\n2O\n", "Line 3 .*'2O'"),
         (b"angle\n(30)\n0\n", "Line 2"),
         (b"index,angle\n0,\n1,\n", "Line 2"),
+        (b"# Frame no. Angle Time\n1 0 3.1\n2 2 4.1\n", "several columns"),
         (b"angles\n", "no line of numbers"),
         (b"", "empty"),
         ("0\n30\n".encode("utf-16"), "UTF-8"),

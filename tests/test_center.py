@@ -64,3 +64,15 @@ def test_a_tilted_axis_is_fitted_over_the_rows_that_hold_the_object():
 def test_a_stated_tilt(report):
     np.save("scan.npy", np.stack([sinogram()] * 3, axis=1))
     assert report("reconstruct scan.npy --range 0 180 --center 30:33 --slices 2 --tau 10")["center"] == 33
+
+
+def test_an_object_in_only_a_few_rows_is_found():
+    data = np.random.default_rng(0).normal(0, 0.003, (90, 100, 64))
+    data[:, 12:15] += sinogram(center=35)[:, None]
+    assert solved(data, HALF_TURN, slices=13).center == pytest.approx(35, abs=0.1)
+
+
+def test_a_hot_pixel_does_not_move_the_center():
+    data = sinogram(center=33)
+    data[10, 20] = 100
+    assert solved(data, HALF_TURN).center == pytest.approx(33, abs=0.25)

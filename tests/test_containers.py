@@ -150,3 +150,8 @@ def test_mrc_with_its_tilt_file():
     np.testing.assert_array_equal(stored(scan), DATA)
     np.testing.assert_array_equal(scan.angles, HALF_TURN - 90)
     assert scan.pixel_size == pytest.approx(2.5e-7)
+
+
+def test_flats_and_darks_in_groups_of_their_own():
+    save_hdf5("a.h5", {"tomo/data": DATA, "flat/data": FLATS, "dark/data": DARKS, "tomo/theta": HALF_TURN})
+    assert distance(image_of("a.h5", slices=0), truth()) < 0.07

@@ -24,6 +24,7 @@ def save(pattern, frames, numbers=None):
         ("p{}.tif", "flat{}.tif", "dark{}.tif"),
         ("scan7_{:04}.TIF", "scan7_OB_{}.TIF", "scan7_DC_{}.TIF"),
         ("white_oak_{}.png", "white_oak_flat_{}.png", "white_oak_dark_{}.png"),
+        ("flatworm{}.tif", "ref{}.tif", "darkcurrent{}.tif"),
         ("cobalt {}.tiff", "WhiteField{}.tiff", "DarkField{}.tiff"),
     ],
 )
@@ -92,3 +93,16 @@ def test_a_png_sinogram_keeps_its_16_bits(channels):
     grey = np.uint16(sinogram() * 50_000)
     Path("scan.png").write_bytes(png_encode(np.dstack([grey] * 3) if channels else grey))
     np.testing.assert_array_equal(stored(load_scan("scan.png", theta=HALF_TURN))[:, 0], grey)
+
+
+@pytest.mark.parametrize(("pattern", "numbers"), [("tilt_{:.1f}.tif", range(-90, 90, 2)), ("scan1.{}.tif", range(90))])
+def test_signed_angles_and_a_dot_before_the_counter(pattern, numbers):
+    save(f"scan/{pattern}", DATA, numbers)
+    np.testing.assert_array_equal(stored(load_scan("scan", angle_range=(0, 180))), DATA)
+
+
+@pytest.mark.parametrize("description", [{"theta": HALF_TURN}, {"angle_range": (0, 180)}])
+def test_a_folder_of_sinograms(description):
+    stack = np.stack([sinogram() * share for share in np.linspace(0.5, 1, 12, dtype=np.float32)])
+    save("scan/s{}.tif", stack)
+    np.testing.assert_array_equal(stored(load_scan("scan", **description)), stack.transpose(1, 0, 2))

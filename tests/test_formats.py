@@ -47,6 +47,11 @@ def test_a_stack_in_sinogram_order(description, profile):
         np.testing.assert_array_equal(stored(load_scan(saved, **description)), stack)
 
 
+def test_a_fading_beam_does_not_pass_for_sinogram_order():
+    stack = np.float32(np.exp(-sinogram()) * np.linspace(1, 0.8, 90)[:, None])[:, None].repeat(20, axis=1)
+    assert load_scan(stack, angle_range=(0, 180)).views == 90
+
+
 def test_axes_that_the_data_cannot_tell_need_the_option():
     noise = np.random.default_rng(0).random((90, 90), np.float32)
     with pytest.raises(CtridgeError, match="--axes"):

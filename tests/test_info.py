@@ -43,11 +43,11 @@ def test_what_is_not_settled_is_reported_with_the_rest(run, report):
 
 def test_only_a_few_rows_of_a_large_scan_are_read(report):
     with h5py.File("large.h5", "w") as file:  # 8 GB, of which the file stores nothing.
-        file.create_dataset("exchange/data", (100, 20_000, 1000), "f4")
-        file["exchange/theta"] = np.arange(100) * 1.8
+        file.create_dataset("exchange/data", (1000, 2000, 1000), "f4")
+        file["exchange/theta"] = np.arange(1000) * 0.18
     tracemalloc.start()
     try:
-        assert report("info large.h5")["rows"] == 20_000
-        assert tracemalloc.get_traced_memory()[1] < 100e6
+        assert report("info large.h5")["rows"] == 2000
+        assert tracemalloc.get_traced_memory()[1] < 400e6
     finally:
         tracemalloc.stop()

@@ -82,7 +82,7 @@ def test_an_input_is_never_overwritten(run):
     command = "reconstruct sino.tif --theta angles.npy --tau 5 --overwrite"
     for output in ("sino.tif", "./", "link.tif", "angles.npy"):
         assert "is an input" in run(f"{command} -o {output}", status=1).stderr
-    assert run(command).stdout == "sino_2.tif\n"
+    assert [run(command).stdout for _ in range(2)] == ["sino_2.tif\n", "sino_3.tif\n"]
     assert [Path(name).read_bytes() for name in ("sino.tif", "angles.npy")] == before
 
 

@@ -83,11 +83,13 @@ def test_a_flat_that_equals_the_dark_everywhere_is_refused():
         image_of(write_exchange("scan.h5", data, darks, darks))
 
 
-def test_an_object_wider_than_the_detector_has_no_rim():
-    image, rings = image_of(sinogram(ellipses=WIDE), theta=HALF_TURN), radius(64)
+@pytest.mark.parametrize(("reach", "allowed"), [(36, 1), (46, 1.1), (64, 1.3)])  # On the bare grid, 2 and more.
+def test_an_object_wider_than_the_detector_has_no_rim(reach, allowed):
+    data = sinogram(ellipses=[Ellipse(0.01, 0, 0, reach, reach), WIDE[1]])
+    image, rings = image_of(data, theta=HALF_TURN), radius(64)
     middle, rim = image[(rings > 18) & (rings < 22)].mean(), image[(rings > 28) & (rings < 32)].mean()
     assert middle == pytest.approx(0.01, rel=0.2)
-    assert rim < 1.1 * middle
+    assert rim < allowed * middle
 
 
 def test_a_small_size_crops_and_leaves_no_rim(clean):
@@ -163,3 +165,70 @@ def test_a_reference_of_another_size_or_unit_is_refused():
         image_of(sinogram(), theta=HALF_TURN, reference=truth(32))
     with pytest.raises(CtridgeError, match="unit of the result"):
         image_of(sinogram(), theta=HALF_TURN, reference=truth() * 5000)
+
+
+def poisson(line_integrals):
+    return np.random.default_rng(0).poisson(1e5 * np.exp(-line_integrals)).astype(float)
+
+
+@pytest.mark.parametrize("shadow", [0, 900])
+def test_counts_with_masked_or_shadowed_borders(shadow):
+    data = poisson(sinogram(columns=96))
+    data[:, :3] = data[:, -6:] = shadow
+    assert distance(image_of(data, theta=HALF_TURN), truth(96)) < 0.08
+
+
+PORES = [Ellipse(0.003, 0, 0, 300, 300), Ellipse(-0.003, 8, 5, 10, 10)]
+PIPE = [Ellipse(0.1, 0, 0, 36, 36), Ellipse(-0.1, 0, 0, 32, 32), Ellipse(0.01, 8, 5, 5, 5)]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        poisson(0.1 * sinogram() + 0.5 * np.linspace(-1, 1, 64) ** 2),
+        sinogram(ellipses=PORES),
+        poisson(sinogram(ellipses=PIPE)),
+    ],
+)
+def test_a_signal_that_could_be_either_stops(data):
+    with pytest.raises(CtridgeError, match="--signal"):
+        image_of(data, theta=HALF_TURN)
+
+
+@pytest.mark.parametrize("ellipses", [PORES, PIPE])
+def test_edges_that_are_denser_than_the_middle_are_not_air(report, ellipses):
+    write_exchange("scan.h5", *counts(sinogram(ellipses=ellipses)))
+    assert report("info scan.h5")["air"] == 1
+
+
+def test_dim_edges_that_could_be_air_or_material_stop():
+    with pytest.raises(CtridgeError, match="--air none"):
+        image_of(write_exchange("scan.h5", *counts(sinogram() + 1.5)))
+
+
+@pytest.mark.parametrize("data", [sinogram(), np.exp(-sinogram())])
+def test_flats_of_all_ones_do_not_decide_the_signal(clean, data):
+    ones = np.ones((1, 1, 64))
+    assert distance(image_of(write_exchange("scan.h5", data[:, None], ones, 0 * ones)), clean) < 1e-3
+
+
+def test_a_stuck_column_and_a_closed_shutter(clean):
+    data, flats, darks = counts(sinogram())
+    data[:, 0, 12] = 65_535
+    data[40] = darks[0] + np.random.default_rng(0).normal(0, 3, 64)
+    assert distance(image_of(write_exchange("scan.h5", data, flats, darks)), clean) < 0.04
+
+
+def test_a_beam_that_fades_towards_the_top_and_bottom_with_no_flat(clean):
+    data = 1e4 * np.exp(-sinogram()[:, None] - 0.7 * np.linspace(-1, 1, 32)[:, None] ** 2)
+    assert distance(image_of(data, theta=HALF_TURN, slices=1), clean) < 1e-3
+
+
+def test_a_row_that_is_wider_than_the_surveyed_ones_has_no_rim():
+    data = np.stack([sinogram()] * 39 + [sinogram(ellipses=WIDE)], axis=1)
+    assert distance(image_of(data, theta=HALF_TURN, slices=39), image_of(data[:, 39], theta=HALF_TURN)) < 0.02
+
+
+def test_an_object_that_covers_each_edge_in_some_views(report):
+    np.save("scan.npy", sinogram(ellipses=[Ellipse(0.01, 15, 0, 35, 35)]))
+    assert report("info scan.npy --range 0 180")["signal"] == "attenuation"

@@ -22,7 +22,15 @@ def test_a_half_or_full_turn_is_recognised(turn, source, endpoint):
     assert distance(image_of(data, **geometry), image_of(data, theta=angles, **geometry)) < 1e-3
 
 
-@pytest.mark.parametrize("arc", [90, 150, 170, 200, 270, 330, 350, 720])
+@pytest.mark.parametrize("endpoint", [False, True])
+@pytest.mark.parametrize(("views", "noise"), [(600, 0), (400, 0.005), (181, 0.02)])
+def test_a_full_turn_is_recognised_through_noise(report, views, noise, endpoint):
+    angles = np.linspace(0, 360, views, endpoint=endpoint)
+    np.save("scan.npy", sinogram(angles) + np.random.default_rng(0).normal(0, noise, (views, 64)))
+    assert report("info scan.npy")["angle_stop"] == pytest.approx(angles[-1])
+
+
+@pytest.mark.parametrize("arc", [90, 150, 170, 200, 270, 330, 350, 540, 720])
 def test_any_other_arc_stops_and_names_the_option(arc):
     with pytest.raises(CtridgeError, match="--range"):
         image_of(noisy(sinogram(np.linspace(0, arc, 120, endpoint=False), center=33.2)))
@@ -42,9 +50,10 @@ def test_a_fan_that_turns_the_other_way():
     assert distance(image_of(data, theta=FULL_TURN, clockwise=True, **FAN), truth()) < 0.07
 
 
-def test_a_fan_taken_for_parallel_beam_stops():
+@pytest.mark.parametrize("theta", [FULL_TURN, None])
+def test_a_fan_taken_for_parallel_beam_stops(theta):
     with pytest.raises(CtridgeError, match="--fan"):
-        image_of(sinogram(FULL_TURN, source=70), theta=FULL_TURN)
+        image_of(sinogram(FULL_TURN, source=70), theta=theta)
 
 
 @pytest.mark.parametrize("binning", [1, 2])

@@ -73,6 +73,8 @@ def _table(content: str) -> tuple[list[str], list[Line]]:
             heading = [f"{title} {unit}" for title, unit in zip_longest(heading, cells, fillvalue="")]
         elif not lines:
             heading = cells
+    if delimiter == " " and any(len(cells) != len(heading) for _, cells in lines):
+        heading = [" ".join(heading)]  # Its words are not its columns.
     return heading, lines
 
 

@@ -89,7 +89,7 @@ def find_angles(path: Path, entries: Entries, lengths: tuple[int, ...]) -> dict[
 
 def scan_among(path: Path, entries: Entries, dataset: str | None) -> Scan:
     """The array `dataset`, or the only one that could be a scan, with the flats, darks and angles named beside it."""
-    roles = {name: role_of(words_in(name.rpartition("/")[2])) for name in entries}
+    roles = {name: role_of(words_in(_place(name)[1])) for name in entries}
     if dataset is None:
         images = {name: entry for name, entry in entries.items() if entry.is_images}
         candidates = {name: entry for name, entry in images.items() if roles[name] is None} or images
@@ -102,8 +102,8 @@ def scan_among(path: Path, entries: Entries, dataset: str | None) -> Scan:
         [dataset] = candidates
     name = find_entry(path, entries, dataset)
     check_numbers(f"{name} in {path}", entries[name].shape, float, (2, 3))
-    group = name.rpartition("/")[0]
-    beside = {other: entry for other, entry in entries.items() if other != name and other.rpartition("/")[0] == group}
+    groups = name.rpartition("/")[0], _place(name)[0]
+    beside = {other: entry for other, entry in entries.items() if other != name and _place(other)[0] in groups}
     fields: dict[str, Any] = {}
     for role in ("flat", "dark"):
         parts = [
@@ -120,7 +120,12 @@ def scan_among(path: Path, entries: Entries, dataset: str | None) -> Scan:
     return Scan(str(path), entries[name].frames(), files=(path, *entries[name].files()), **fields, **angles)
 
 
+def _place(name: str) -> tuple[str, str]:
+    """An array's group and its own name. One called data or value goes by the name of its group."""
+    group, _, own = re.sub("/(data|value)$", "", name).rpartition("/")
+    return group, own
+
+
 def _names_angles(name: str) -> bool:
-    group, _, leaf = name.rpartition("/")
-    words = words_in(group.rpartition("/")[2] if re.fullmatch("value|data", leaf) else leaf)
+    words = words_in(_place(name)[1])
     return bool(words & _ANGLE_WORDS) and role_of(words) is None

@@ -30,7 +30,8 @@ class Destination:
         for number in count(1):
             paths = self.names("" if number == 1 else f"_{number}")
             with _writing(paths[0]):
-                objection = next(filter(None, map(self._objection, paths)), None)
+                replacing = self.overwrite and number == 1  # A numbered name is one that the user never chose.
+                objection = next(filter(None, (self._objection(path, replacing) for path in paths)), None)
                 if objection is None:
                     break
             if not self.numbered:
@@ -56,7 +57,7 @@ class Destination:
                 draft.replace(path)
         return paths
 
-    def _objection(self, path: Path) -> str | None:
+    def _objection(self, path: Path, replacing: bool) -> str | None:
         if path.parent.is_file() and self.numbered:
             return f"{path.parent} is a file."
         if not os.path.lexists(path):
@@ -65,11 +66,11 @@ class Destination:
             return f"{path} is an input, and is never overwritten.\nChoose another name with -o."
         if path.is_dir():
             return f"{path} is a folder.\nChoose another name with -o."
-        return None if self.overwrite else f"{path} exists.\nUse --overwrite, or choose another name with -o."
+        return None if replacing else f"{path} exists.\nUse --overwrite, or choose another name with -o."
 
     def _claim(self, draft: Path, path: Path) -> bool:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if not self.overwrite:
+        if not (self.overwrite and path == self.names("")[0]):
             try:
                 os.link(draft, path)  # Unlike a rename, this fails if the name is taken.
             except FileExistsError:

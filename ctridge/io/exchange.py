@@ -98,6 +98,7 @@ def _with_simulation(scan: Scan, group: h5py.Group) -> Scan:
         )
     return replace(
         scan,
+        signal="intensity",
         air="none",
         center=(float(group.attrs["center"]),) * 2,
         fan=tuple(group.attrs["fan"].tolist()) if "fan" in group.attrs else None,

@@ -18,7 +18,10 @@ from ctridge.io.images import IMAGE_SUFFIXES, image_frames
 from ctridge.io.reading import role_of, words_in
 from ctridge.scan import Frames, Scan
 
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
+# A sign counts only after another separator: tilt_-20 is negative, and scan-20 is not.
+_NUMBER = re.compile(r"(?:(?<=[_ =(/\\])[-+])?[0-9]+(?:\.[0-9]+)?")
+_DIGITS = re.compile("[0-9]+")
+_FLAT_FILES = {"ref", "refs", "io"}  # Among arrays, such a name could be anything.
 _STRAY = 2  # So few files with another kind of name are not a second series.
 _log = logging.getLogger(__name__)
 
@@ -54,7 +57,7 @@ def read_folder(source: Path, exclude: Collection[Path]) -> Scan:
     return Scan(
         str(source),
         _one_page_each(ordered),
-        axes_known=True,
+        axes_known=any(fields.values()),  # Else the files may be sinograms.
         flats=all_pages(fields["flat"]) if fields["flat"] else None,
         darks=all_pages(fields["dark"]) if fields["dark"] else None,
         missing=missing,
@@ -96,7 +99,7 @@ def _check_shape(path: Path, shape: tuple[int, ...], first: Path, expected: tupl
 
 def _roles(series: dict[str, list[Path]]) -> dict[str, str | None]:
     """Flat, dark or None for each series. A word in the name of the longest, as in white_oak_001, is no role."""
-    words = {name: words_in(Path(name).name) for name in series}
+    words = {name: {"flat" if word in _FLAT_FILES else word for word in words_in(Path(name).name)} for name in series}
     roles = {name: role_of(words[name]) for name in series}
     long = sorted((name for name in series if len(series[name]) > _STRAY), key=lambda name: len(series[name]))
     if long and all(roles[name] for name in long):
@@ -115,14 +118,16 @@ def _projections(source: Path, series: list[list[Path]]) -> list[Path]:
             "Choose the projections with a quoted glob, and name the others with --flats and --darks."
         )
     if strays := [path.name for paths in series[1:] for path in paths]:
-        _log.info("Left out %s, named unlike the projections.", ", ".join(strays[:8]))
+        _log.warning("Left out %s, named unlike the projections.", ", ".join(strays[:8]))
     return series[0]
 
 
 def _in_order(paths: list[Path], others: list[Path]) -> tuple[list[Path], str]:
     """Sort by the number that counts the views, and describe the first gap that none of the `others` fills."""
-    numbers = [[Decimal(number) for number in _NUMBER.findall(str(path.with_suffix("")))] for path in paths]
-    counters = [column for column in zip(*numbers, strict=True) if len(set(column)) == len(paths)]
+    for pattern in (_NUMBER, _DIGITS):  # In scan1.1 and scan1.10, the dot is no decimal point.
+        numbers = [[Decimal(number) for number in pattern.findall(str(path.with_suffix("")))] for path in paths]
+        if counters := [column for column in zip(*numbers, strict=False) if len(set(column)) == len(paths)]:
+            break
     if not counters:
         raise CtridgeError(
             f"No one number in names like {paths[0].name} counts the views.\nChoose them with a quoted glob."

@@ -82,8 +82,9 @@ def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list
         raise CtridgeError("--dataset chooses an array of a file, but no file is given.")
     if source is None:
         return sample_scan()
-    check_numbers("The scan", source.shape, source.dtype, (2, 3))
-    return Scan("the array", Frames.of(source))
+    array = np.asarray(source)
+    check_numbers("The scan", array.shape, array.dtype, (2, 3))
+    return Scan("the array", Frames.of(array))
 
 
 def _field(name: str, source: Source | np.ndarray | None) -> tuple[Frames | None, list[Path]]:
@@ -138,6 +139,8 @@ def _with_settings(
         scan = replace(scan, center=None)
     elif center is not None:
         top, bottom = center if isinstance(center, tuple | list) else (center, center)
+        if top != bottom and scan.rows == 1:
+            raise CtridgeError(f"{scan.name} has one row, so it has one center, not {top}:{bottom}.")
         for column in (top, bottom):
             scan.check_column(column)
         scan = scan.stating("option", center=(float(top), float(bottom)))

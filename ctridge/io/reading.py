@@ -15,10 +15,7 @@ from ctridge.limits import MAX_COLUMNS, MAX_RAYS, MAX_ROWS, MAX_VIEWS
 MM_PER_UNIT = {"m": 1e3, "meter": 1e3, "metre": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6}
 MM_PER_UNIT |= dict.fromkeys(("um", "µm", "μm", "micron", "microns", "micrometer", "micrometre"), 1e-3)
 
-_ROLE_WORDS = {
-    "flat": {"flat", "flats", "flatfield", "white", "whites", "whitefield", "bright", "ob", "openbeam", "ff"},
-    "dark": {"dark", "darks", "darkfield", "dc", "df", "di"},
-}
+_ROLES = {"dark": "dark.*|dc|df|di", "flat": "flat.*|white.*|bright(field)?|openbeam|ob|ff"}
 
 
 @contextmanager
@@ -74,4 +71,4 @@ def words_in(name: str) -> set[str]:
 
 def role_of(words: set[str]) -> str | None:
     """Whether a file or array with these words in its name is a "flat" or a "dark"."""
-    return next((role for role in ("dark", "flat") if words & _ROLE_WORDS[role]), None)
+    return next((role for role, form in _ROLES.items() if any(re.fullmatch(form, word) for word in words)), None)

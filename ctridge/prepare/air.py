@@ -1,4 +1,4 @@
-"""What the detector's outer columns say: whether −log has been taken, and what air reads."""
+"""Whether the detector's outer columns see air, and what it reads."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,55 +27,39 @@ def noise_level(values: Array) -> float:
     return float(np.median(np.abs(np.diff(values[:: len(values) // 64 + 1], 2)))) / 0.6745 / 6**0.5
 
 
-def rows_with_object(sinograms: Array) -> list[int]:
-    """The rows whose contrast, beyond their noise, is at least a fifth of the best row's."""
-    rows = sinograms.transpose(1, 0, 2)
-    contrasts = np.sqrt([max(row.var(dtype=np.float64) - noise_level(row) ** 2, 0) for row in rows])
-    return [int(row) for row in np.flatnonzero(contrasts >= contrasts.max() / 5)]
+def air_edges(sinograms: Array, span: float | None = None) -> NDArray[np.bool_]:
+    """For each row, whether its left and its right edge see only air. Views must be in angle order.
 
-
-def guess_signal(values: Array) -> str | None:
-    """The outer columns see the least material: are they the lowest readings, or the highest?"""
-    low, high = value_range(values)
-    if low == high:
-        return "attenuation" if high == 0 else None
-    width = edge_width(values.shape[-1])
-    places = [(np.median(edge) - low) / (high - low) for edge in (values[..., :width], values[..., -width:])]
-    # One side may lie in the object's shadow, as when the axis is near the detector's edge.
-    looks_low, looks_high = min(places) < 0.25, max(places) > 0.7
-    if looks_low == looks_high:
-        return None
-    return "attenuation" if looks_low else "intensity"
-
-
-def air_edges(sinograms: Array) -> NDArray[np.bool_]:
-    """For each row, whether its left and its right edge see only air. Views must be in angle order."""
-    low, high = value_range(sinograms)
+    `span` is the range of the whole scan's values, if these rows are not typical of it.
+    """
+    span = float(np.ptp(value_range(sinograms))) if span is None else span
     noise, rows = noise_level(sinograms), sinograms.transpose(1, 0, 2)
-    return np.array([[_is_air(side, high - low, noise) for side in (row, row[:, ::-1])] for row in rows])
+    return np.array([[_is_air(side, span, noise) for side in (row, row[:, ::-1])] for row in rows])
 
 
-def find_air(sinograms: Array) -> float | None:
+def find_air(sinograms: Array, span: float | None = None) -> float | None:
     """The attenuation that the edges show where they are air: 0 if noise explains it, None if none is air."""
-    low, high = value_range(sinograms)
+    span = float(np.ptp(value_range(sinograms))) if span is None else span
     width = edge_width(sinograms.shape[2])
     edges = np.stack([sinograms[..., :width], sinograms[..., -width:]], axis=2).transpose(1, 2, 0, 3)
-    edges = edges[air_edges(sinograms)]
+    edges = edges[air_edges(sinograms, span)]
     if not edges.size:
         return None
     levels = np.median(edges, axis=(1, 2))
-    clear = edges[levels <= levels.min() + _STEADY * (high - low)]
+    clear = edges[levels <= levels.min() + _STEADY * span]
     air = float(np.median(clear))
     return 0.0 if abs(air) <= 4 * clear.std(dtype=np.float64) / np.sqrt(clear.size) else air
 
 
 def _is_air(sinogram: Array, span: float, noise: float) -> bool:
-    """Are the first columns the same in all views, and level? A wide, round object is the first but not the second."""
+    """Are the first columns the same in all views, as clear as any, and level? A wide, round object is not level."""
     views, columns = sinogram.shape
     width = edge_width(columns)
     by_view = sinogram[:, :width].mean(axis=1, dtype=np.float64)
     variance = by_view.var() - noise**2 / width * (1 + 6 / np.sqrt(views))
     if 9 * variance > (_STEADY * span) ** 2:
+        return False
+    if np.median(by_view) - np.percentile(sinogram[:: views // 64 + 1], 2) > 0.25 * span + 3 * noise:
         return False
     # Look as far in as it takes to tell a slope from the noise.
     allowed = _LEVEL * span / (columns / 2)

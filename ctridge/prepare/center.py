@@ -64,7 +64,8 @@ def parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimate
     """The most likely center of a (view, column) sinogram. `cut_off`: the object leaves the detector."""
     columns = sinogram.shape[1]
     groups = _groups(angles)
-    views = sinogram[groups].astype(np.float64)
+    low, high = np.percentile(sinogram[groups], [0.1, 99.9])
+    views = np.clip(sinogram[groups], 2 * low - high, 2 * high - low).astype(np.float64)  # Tames a hot pixel.
     # Slopes ignore the air level, and fall to zero beside the object.
     slopes, positions = np.diff(views), np.arange(columns - 1) + 0.5
     if columns < 8 or not slopes.any():

@@ -6,24 +6,28 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ctridge.geometry import Array, Beam, FanBeam
-from ctridge.prepare.air import air_edges, noise_level, value_range
+from ctridge.prepare.air import air_edges, noise_level
 
 _SMOOTHING = 5
 _FAINTEST = 0.02  # Of the scan's range.
-_BEYOND_THE_DETECTOR = 1.6  # How far an object whose shadow leaves the detector is taken to reach.
+_BEYOND_THE_DETECTOR = 1.25, 2.5  # The least and the most that an object is taken to reach, if its shadow leaves it.
 
 
-def covering_size(sinograms: Array, geometry: Beam) -> int:
-    """`geometry.size` if that square holds the object in these (view, row, column) data, else a size that does."""
-    low, high = value_range(sinograms)
-    threshold = max(_FAINTEST * (high - min(low, 0)), 5 * noise_level(sinograms) / math.sqrt(_SMOOTHING))
+def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
+    """`geometry.size` if that square holds the object in these (view, row, column) data, else a size that does.
+
+    `span` is the range of the whole scan's line integrals.
+    """
+    threshold = max(_FAINTEST * span, 5 * noise_level(sinograms) / math.sqrt(_SMOOTHING))
     shadow = (uniform_filter1d(sinograms, _SMOOTHING, axis=2) > threshold).any(axis=1)
     cos, sin, offsets = geometry.lines(np.arange(geometry.columns))
     reach = np.maximum(np.abs(offsets) - _SMOOTHING // 2, 0).astype(np.float32) * shadow
 
-    at_edges = uniform_filter1d(sinograms[..., [0, -1]], _SMOOTHING, axis=0) > threshold
-    cut_off = (at_edges & ~air_edges(sinograms)).any(axis=1)
-    reach[:, [0, -1]] = np.where(cut_off, np.abs(offsets[[0, -1]]) * _BEYOND_THE_DETECTOR, reach[:, [0, -1]])
+    edges = uniform_filter1d(sinograms[..., [0, -1]], _SMOOTHING, axis=0)
+    cut_off = ((edges > threshold) & (~air_edges(sinograms, span) | (edges > max(threshold, span / 4)))).any(axis=1)
+    if cut_off.any():
+        beyond = np.abs(offsets[[0, -1]]) * _overhang(sinograms, edges)
+        reach[:, [0, -1]] = np.where(cut_off, beyond, reach[:, [0, -1]])
 
     if (2 * reach <= (geometry.size + 1) * (np.abs(cos) + np.abs(sin))).all():
         return geometry.size
@@ -31,6 +35,15 @@ def covering_size(sinograms: Array, geometry: Beam) -> int:
     if isinstance(geometry, FanBeam):
         radius = min(radius, geometry.source_distance / math.sqrt(2))
     return geometry.size + 2 * max(0, math.ceil(radius - geometry.size / 2))
+
+
+def _overhang(sinograms: Array, edges: Array) -> float:
+    """The radius, in detector half-widths, of the even disc whose shadow fades towards the edges as this one does."""
+    quarter = sinograms.shape[2] // 4
+    middle = np.median(sinograms[..., quarter : sinograms.shape[2] - quarter], axis=(0, 2))
+    fade = np.percentile(edges.min(axis=2), 90, axis=0) / np.where(middle > 0, middle, np.inf)
+    least, most = _BEYOND_THE_DETECTOR
+    return float(np.clip(1.05 / np.sqrt(max(1 - fade.max() ** 2, 1e-6)), least, most))
 
 
 def fit_to(image: Array, size: int) -> Array:

@@ -25,9 +25,12 @@ def stack_view_axis(along_first: Array, along_second: Array) -> int | None:
     """
     cuts = along_first, along_second
     spreads = [float(cut.mean(axis=-1, dtype=np.float64).std(axis=0).mean()) for cut in cuts]
-    if max(spreads) > 0.05 * along_first.std():
-        return _clearly_least(spreads)
-    return _clearly_least([float(_coarse(cut).std(axis=0).mean()) for cut in reversed(cuts)])
+    changes = [float(_coarse(cut).std(axis=0).mean()) for cut in cuts]
+    steadier = _clearly_least(spreads)
+    # A fading beam also makes the views' means vary, but then the rows do not change in shape, as views do.
+    if max(spreads) > 0.05 * along_first.std() and (steadier != 1 or changes[1] > 10 * spreads[1]):
+        return steadier
+    return _clearly_least(changes[::-1])
 
 
 def follows_radians(sinogram: Array, values: Doubles) -> bool:

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from ctridge.geometry import Array
 
 _OUTLIER_DEVIATIONS = 6.0
+_BRIGHTER_THAN_AIR = 0.7  # As attenuation: twice as bright.
+_NO_BEAM = 3.0  # A view whose clearest ray has 5 % of the usual.
 _FLAW = 0.15  # A flat or dark pixel this far from its neighbours, as a share of the beam, must show in the views too.
 
 
@@ -53,6 +55,23 @@ def to_attenuation(values: Array, signal: str, air: float | None) -> Array:
         if signal == "attenuation":
             return values - np.float32(air or 0)
         return np.asarray(np.log(np.float32(air or 1) / values))
+
+
+def drop_impossible(sinograms: Array) -> Array:
+    """Mark, in place, line integrals from intensities that no object explains.
+
+    Those are a ray far brighter than air, from a stuck or struck pixel, and a view taken with no beam.
+    """
+    for sinogram in sinograms.transpose(1, 0, 2):
+        usable = np.isfinite(sinogram)
+        if not usable.any():
+            continue
+        sample = sinogram[usable][:: sinogram.size // 50_000 * 2 + 1]
+        clear, clearer = np.percentile(sample, [5, 2.5])
+        bright = sinogram < min(clear, 0) - _BRIGHTER_THAN_AIR - 10 * (clear - clearer)
+        clearest = sinogram.min(axis=1, where=usable & ~bright, initial=np.inf)
+        sinogram[bright | (clearest > np.median(clearest) + _NO_BEAM)[:, None]] = np.nan
+    return sinograms
 
 
 def repair(sinograms: Array) -> list[int]:

@@ -4,17 +4,22 @@ import numpy as np
 
 from ctridge.geometry import Array
 from ctridge.prepare.binning import bin_columns
-from ctridge.prepare.normalise import average_frames, correct, repair, to_attenuation
+from ctridge.prepare.normalise import average_frames, correct, drop_impossible, repair, to_attenuation
 from ctridge.prepare.rings import remove_rings
 
 
 def line_integrals(
-    readings: Array, flats: Array | None, darks: Array | None, signal: str, air: float | None
+    readings: Array, flats: Array | None, darks: Array | None, signal: str, air: float | None, blind: tuple[int, int]
 ) -> tuple[Array, list[int]]:
-    """What the scan itself calls for. Also returns how many rays of each row were repaired."""
+    """What the scan itself calls for. Also returns how many rays of each row were repaired.
+
+    `blind` counts the columns at each end that the beam does not reach.
+    """
     flat, dark = (None if frames is None else average_frames(frames) for frames in (flats, darks))
     values = correct(readings, flat, dark)
     values = to_attenuation(values, signal, air)
+    values[..., : blind[0]] = values[..., values.shape[2] - blind[1] :] = np.nan
+    values = drop_impossible(values) if signal == "intensity" else values
     return values, repair(values)
 
 

@@ -44,9 +44,16 @@ class Turn:
         if views < _FEWEST_VIEWS:
             return None
         ways = [distance, -distance] if distance else [None]
-        if any(self._mismatch(even_angles(views, 0, 360), way) < _OPPOSITES_MATCH for way in ways):
-            return self._closing(360)
-        return None if distance else self._closing(180)
+        full = even_angles(views, 0, 360)
+        score, way = min((self._mismatch(full, way), way) for way in ways)
+        if score < _OPPOSITES_MATCH:
+            # Smoothing first keeps interpolation, which averages noise, from favouring either answer.
+            smooth, center = gaussian_filter1d(self.sinogram, 1.5, axis=0), self._center(full, way)
+            scores = [mismatch(smooth, even_angles(views, 0, 360, end), center, way) for end in (False, True)]
+            return self._closing(360, int(np.argmin(scores)) if max(scores) > 1.05 * min(scores) else None)
+        if distance or self._mismatch(even_angles(views, 0, 540), None) < _OPPOSITES_MATCH:
+            return None  # A turn and a half has the seam of a half turn.
+        return self._closing(180)
 
     def _center(self, angles: Doubles, distance: float | None) -> float:
         return find_center(self.sinogram, angles, distance, self.cut_off).center if self.center is None else self.center
@@ -54,15 +61,18 @@ class Turn:
     def _mismatch(self, angles: Doubles, distance: float | None) -> float:
         return mismatch(self.sinogram, angles, self._center(angles, distance), distance)
 
-    def _closing(self, turn: float) -> Doubles | None:
-        """The angles over `turn` with which the last views run on into the first, mirrored after a half turn."""
+    def _closing(self, turn: float, endpoint: int | None = None) -> Doubles | None:
+        """The angles over `turn` with which the last views run on into the first, mirrored after a half turn.
+
+        `endpoint` is whether the last view repeats the first, if that is known already.
+        """
         views, columns = self.sinogram.shape
         stride = max(1, round(2 * _FINE_STEP * views / turn))
         near, across = np.arange(_NEAR_THE_SEAM) * stride, np.arange(columns)
         blur = max(1.0, columns / views * turn / 180, columns / 200)
         ends = gaussian_filter1d(self.sinogram[np.r_[views - 1 - near[::-1], near]].astype(np.float64), blur, axis=1)
         last, first = np.split(ends, 2)
-        choices, seams = [even_angles(views, 0, turn, endpoint) for endpoint in (False, True)], []
+        choices, seams = [even_angles(views, 0, turn, end) for end in (False, True)], []
         for angles, gap in zip(choices, (1 / stride, 0), strict=True):
             if turn == 360:
                 seams.append(_Seam.between(last, first, gap))
@@ -73,9 +83,9 @@ class Turn:
                 return None
             mirrored = np.array([np.interp(2 * center - seen, across, view) for view in first])
             seams.append(_Seam.between(last[:, seen], mirrored, gap))
-        if turn / views <= _FINE_STEP:
-            repeats = int(seams[1].jump < 0.5 * seams[0].jump)
-            return choices[repeats] if seams[repeats].is_clean(1.5, 1.0) else None
+        if endpoint is not None or turn / views <= _FINE_STEP:
+            repeats = int(seams[1].jump < 0.5 * seams[0].jump) if endpoint is None else endpoint
+            return choices[repeats] if seams[repeats].is_clean(1.5, 1.0 if stride > 1 else 0.3) else None
         best = int(seams[1].jump < seams[0].jump)
         decided = seams[1 - best].jump >= max(2.5 * seams[best].jump, seams[best].jump + 0.5)
         return choices[best] if decided and seams[best].is_clean(2.5, 0.1) else None

@@ -68,6 +68,7 @@ def simulate_scan(
         angle_unit="deg",
         flats=Frames.of(flat),
         darks=Frames.of(np.zeros_like(flat)),
+        signal="intensity",
         air="none",
         center=(geometry.center,) * 2,
         size=size,

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctridge.errors import CtridgeError
+from ctridge.io.arrange import AXES
 from ctridge.limits import MAX_BIN
 from ctridge.methods.ridge import Solver
 from ctridge.progress import no_tick
@@ -71,7 +72,7 @@ def _facts(survey: Survey, stated: Scan) -> tuple[Fact, ...]:
     flats, darks = (field.shape[0] if field else 0 for field in (stated.flats, stated.darks))
     unit = "mm" if scan.pixel_size else "pixels"
     beam = f"fan, source to axis {scan.fan[0]:g} and to detector {scan.fan[1]:g} {unit}" if scan.fan else "parallel"
-    shape = f"{scan.views} views, {scan.rows} rows, {scan.columns} columns"
+    shape = ", ".join(f"{count} {axis}{'s' * (count > 1)}" for count, axis in zip(scan.frames.shape, AXES, strict=True))
     facts = (
         fact("shape", "axes_known", shape, views=scan.views, rows=scan.rows, columns=scan.columns),
         fact("flats", "flats", str(flats), flats=flats),

@@ -36,6 +36,15 @@ class Request:
     threads: int | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """Line integrals as (view, column), their center in unbinned columns, and the grid that holds their object."""
+
+    sinogram: Array
+    center: float
+    grid: int
+
+
 class Plan:
     """Checks a request, then surveys the scan. `copies` of the output will be held in memory."""
 
@@ -60,12 +69,15 @@ class Plan:
         center = self._binned(self.center(self._typical_row))
         beam = make_beam(self.size, self.survey.angles, scan.columns // factor, center, distance, scan.footprint)
         if scan.size is None:
-            grid = covering_size(bin_columns(self.survey.sinograms(self.survey.rows)[0], factor), beam)
+            grid = covering_size(
+                bin_columns(self.survey.sinograms(self.survey.rows)[0], factor), beam, self.survey.span
+            )
         else:
             whole = -(-scan.size // factor)
             grid = max(self.size, whole + (whole - self.size) % 2)
         self.views = choose_views(beam.angles, views, beam.period)
-        self.geometry = replace(beam, size=grid).select(self.views)
+        self._all_views = replace(beam, size=grid)
+        self.geometry = self._all_views.select(self.views)
         """The chosen views, in binned pixels, on a grid that covers the object."""
         if self.reference is not None and scan.origins.get("reference") == "option":
             self._check_reference_unit(self.reference)
@@ -74,16 +86,16 @@ class Plan:
         """In unbinned columns, for the slice that starts at `row`."""
         return self.survey.center((row + self._end(row) - 1) / 2)
 
-    def projector(self, center: float) -> Projector:
-        return Projector(replace(self.geometry, center=self._binned(center)), self._request.threads)
+    def projector(self, center: float, grid: int) -> Projector:
+        return Projector(replace(self.geometry, center=self._binned(center), size=grid), self._request.threads)
 
     def typical(self) -> tuple[Projector, Array]:
         """The slice on which settings are chosen. It is the same whichever rows are asked for."""
         row = self._typical_row
-        return self.projector(self.center(row)), self._refine(row, self.survey.sinograms(range(row, self._end(row)))[0])
+        one = self._slice(row, self.survey.sinograms(range(row, self._end(row)))[0])
+        return self.projector(one.center, one.grid), one.sinogram
 
-    def sinograms(self) -> Iterator[tuple[int, Array]]:
-        """Each slice's first row, with its (view, column) line integrals."""
+    def slices(self) -> Iterator[Slice]:
         scan, factor, repaired = self.survey.scan, self._request.bin, 0
         step = max(1, _VALUES_PER_READ // (scan.views * scan.columns * factor))
         for start in range(0, len(self.rows), step):
@@ -91,7 +103,7 @@ class Plan:
             sinograms, counts = self.survey.sinograms(range(rows[0], self._end(rows[-1])))
             repaired += sum(counts)
             for row in rows:
-                yield row, self._refine(row, sinograms[:, row - rows[0] :][:, :factor])
+                yield self._slice(row, sinograms[:, row - rows[0] :][:, :factor])
         if repaired:
             _log.info("Repaired %d rays that had no usable reading.", repaired)
 
@@ -125,11 +137,12 @@ class Plan:
     def _pixel_width(self) -> float:
         return self._request.bin * self.survey.scan.pixel_at_axis
 
-    def _refine(self, row: int, sinograms: Array) -> Array:
-        request = self._request
-        return refine(sinograms, self.center(row), request.ring_width if request.remove_rings else None, request.bin)[
-            self.views
-        ]
+    def _slice(self, row: int, sinograms: Array) -> Slice:
+        request, center, grid = self._request, self.center(row), self.geometry.size
+        sinogram = refine(sinograms, center, request.ring_width if request.remove_rings else None, request.bin)
+        if self.survey.scan.size is None and row not in self.survey.rows:  # It may be wider than the surveyed ones.
+            grid = covering_size(sinogram[:, None], self._all_views, self.survey.span)
+        return Slice(sinogram[self.views], center, grid)
 
     def _check_reference_unit(self, reference: Array) -> None:
         """An image sums to what each view does. A reference in grey levels would make every score meaningless."""

@@ -65,16 +65,16 @@ def solve_rows(
 ) -> Result:
     """Every slice of `plan`, at a known τ."""
 
-    @lru_cache(maxsize=1)  # Rows share a system unless the axis is tilted.
-    def solver_at(center: float) -> Callable[[Array, Tick], Solution]:
-        return ridge(plan.projector(center), tau, solver)
+    @lru_cache(maxsize=1)  # Rows share a system unless the axis is tilted, or the object widens.
+    def solver_at(center: float, grid: int) -> Callable[[Array, Tick], Solution]:
+        return ridge(plan.projector(center, grid), tau, solver)
 
     single = len(plan.rows) == 1
     volume = np.empty((len(plan.rows), plan.size, plan.size), np.float32)
     iterations, converged = 0, True
     with progress("Solving", solver.limit(tau)) if single else progress("Slices", len(plan.rows)) as tick:
-        for index, (row, sinogram) in enumerate(plan.sinograms()):
-            solution = solver_at(plan.center(row))(sinogram, tick if single else no_tick)
+        for index, one in enumerate(plan.slices()):
+            solution = solver_at(one.center, one.grid)(one.sinogram, tick if single else no_tick)
             volume[index] = plan.finish(gaussian(solution.values, sigma) if sigma else solution.values)
             iterations, converged = max(iterations, solution.iterations), converged and solution.converged
             if not single:

@@ -8,9 +8,10 @@ import numpy as np
 
 from ctridge.errors import CtridgeError
 from ctridge.geometry import Array, Doubles, Indices
-from ctridge.prepare.air import air_edges, find_air, guess_signal, rows_with_object
+from ctridge.prepare.air import air_edges, find_air, value_range
 from ctridge.prepare.center import agreed_center
 from ctridge.prepare.opposites import find_center
+from ctridge.prepare.signal import blind_columns, guess_signal, rows_to_survey, rows_with_object
 from ctridge.prepare.steps import line_integrals
 from ctridge.prepare.turn import Turn
 from ctridge.scan import Frames, Scan
@@ -18,6 +19,7 @@ from ctridge.scan import Frames, Scan
 Readings = tuple[Array, Array | None, Array | None]  # Some rows of the projections, the flats and the darks.
 
 _ROWS_SURVEYED = 7
+_DIMMEST_AIR = 0.5  # After flat correction. Edges that transmit less may well be material.
 _log = logging.getLogger(__name__)
 
 
@@ -28,9 +30,12 @@ class Survey:
     """
 
     def __init__(self, scan: Scan) -> None:
-        spread = (2 * np.arange(_ROWS_SURVEYED) + 1) * scan.rows // (2 * _ROWS_SURVEYED)
-        self._surveyed: list[int] = np.unique(spread).tolist()
-        self.scan = _with_usable_fields(scan, self._surveyed)
+        self.scan = _with_usable_fields(scan)
+        self._surveyed = _rows_to_survey(self.scan)
+        self._blind = 0, 0
+        self._air_by_row = False
+        self.span = 0.0
+        """The range of the line integrals."""
         self._readings = self._read(self._surveyed)
         self.rows = self._surveyed
         """The surveyed rows that hold the object, the one nearest the middle first."""
@@ -54,7 +59,7 @@ class Survey:
         top, bottom = self.scan.center
         return top + (bottom - top) * row / max(self.scan.rows - 1, 1)
 
-    def sinograms(self, rows: Sequence[int], signal: str | None = None) -> tuple[Array, list[int]]:
+    def sinograms(self, rows: Sequence[int]) -> tuple[Array, list[int]]:
         """Line integrals as (view, row, column), as far as the scan is settled, and the rays repaired in each row."""
         if set(rows) <= set(self._surveyed):
             places = [self._surveyed.index(row) for row in rows]
@@ -66,7 +71,11 @@ class Survey:
         else:
             data, flats, darks = self._read(rows)
         air = None if isinstance(self.scan.air, str) else self.scan.air
-        return line_integrals(data[self._order()], flats, darks, signal or self.scan.signal or "attenuation", air)
+        signal = self.scan.signal or "attenuation"
+        sinograms, repaired = line_integrals(data[self._order()], flats, darks, signal, air, self._blind)
+        for index in range(len(rows) if self._air_by_row else 0):
+            sinograms[:, index] -= find_air(sinograms[:, index, None], self.span) or 0
+        return sinograms, repaired
 
     def find_center(self) -> tuple[float, float]:
         scan, samples, angles = self.scan, self.sinograms(self.rows)[0], self.angles
@@ -94,12 +103,19 @@ class Survey:
 
     def _settle_signal(self) -> None:
         scan = self.scan
+        if not scan.flats and scan.signal != "attenuation":
+            self._blind = blind_columns(line_integrals(self._readings[0], None, None, "attenuation", None, (0, 0))[0])
+            if any(self._blind):
+                _log.info("The beam does not reach the first %d and the last %d columns.", *self._blind)
         if scan.signal is not None:
             return
-        if scan.flats or scan.darks:
+        flats = self._readings[1]
+        corrected = bool(scan.darks) if flats is None else not (flats == 1).all()
+        signal = None if corrected else guess_signal(self.sinograms(self.rows)[0])
+        # Flats of all ones correct nothing, and are also written beside finished line integrals.
+        if corrected or (scan.flats and signal != "attenuation"):
             self.scan = scan.stating(scan.origins.get("flats" if scan.flats else "darks", "file"), signal="intensity")
             return
-        signal = guess_signal(self.sinograms(self.rows)[0])
         if signal is None:
             raise CtridgeError(
                 f"The data in {scan.name} do not show whether −log has been taken: no edge looks like air.\n"
@@ -114,12 +130,19 @@ class Survey:
             raise CtridgeError(f"--air must be above 0 for intensities, not {scan.air:g}.")
         if scan.air != "auto":
             return
-        level = find_air(self.sinograms(self.rows)[0])
+        samples = self.sinograms(self.rows)[0]
+        level, self.span = find_air(samples), float(np.ptp(value_range(samples)))
         if level is None and intensity and not scan.flats:
             raise CtridgeError(
                 f"{scan.name} holds intensities, but has no flat, and no edge of the detector sees air.\n"
                 "Use --flats, or give the reading of a ray through air with --air VALUE (1 for transmission)."
             )
+        if level and intensity and scan.flats and np.exp(-level) < _DIMMEST_AIR:
+            raise CtridgeError(
+                f"The edges of {scan.name} transmit only {np.exp(-level):.3g} of the flat's beam.\n"
+                f"Use --air {np.exp(-level):.3g} if they see air, or --air none if they see material."
+            )
+        self._air_by_row = intensity and not scan.flats and scan.rows > 1  # Nothing else evens out the beam's height.
         air = (float(np.exp(-level)) if intensity else level) if level else "none"
         if level:
             _log.info("Air reads %.4g.", air)
@@ -133,6 +156,7 @@ class Survey:
                 + (": they are not above the dark, or the flat is not." if scan.flats else ".")
                 + ("\nIf −log has been taken already, use --signal attenuation." if scan.signal == "intensity" else "")
             )
+        self.span = float(np.ptp(value_range(samples)))
         holding = [self.rows[index] for index in rows_with_object(samples)]
         self.rows = sorted(holding, key=lambda row: abs(row - scan.rows // 2))
 
@@ -146,7 +170,11 @@ class Survey:
             self._recognise_angles(turn)
         elif distance and not scan.clockwise and turn.goes_the_other_way(self.angles, distance):
             raise CtridgeError(f"Opposite rays of {scan.name} match only if it turns the other way.\nUse --clockwise.")
-        elif not distance and turn.looks_like_a_fan(self.angles):
+        if (
+            not distance
+            and not scan.center
+            and turn.looks_like_a_fan(np.sort(np.abs(self.angles)) if scan.angles is None else self.angles)
+        ):
             raise CtridgeError(
                 f"Opposite rays of {scan.name} match as a fan beam, and not as a parallel one.\n"
                 "Use --fan SOURCE_AXIS SOURCE_DETECTOR with --pixel-size, or --center to keep parallel beam."
@@ -169,7 +197,17 @@ class Survey:
         self.scan = scan.stating("data", angles=angles)
 
 
-def _with_usable_fields(scan: Scan, rows: list[int]) -> Scan:
+def _rows_to_survey(scan: Scan) -> list[int]:
+    """Two whole projections show which rows hold the object."""
+    if scan.rows <= _ROWS_SURVEYED:
+        return list(range(scan.rows))
+    flat, dark = (field.read([0], axis=0) if field else None for field in (scan.flats, scan.darks))
+    views = scan.frames.read(sorted({0, scan.views // 3}), axis=0)
+    signal = "intensity" if scan.flats else "attenuation"
+    return rows_to_survey(line_integrals(views, flat, dark, signal, None, (0, 0))[0], _ROWS_SURVEYED)
+
+
+def _with_usable_fields(scan: Scan) -> Scan:
     """Drop flats and darks that do not apply, or that are all-zero placeholders."""
 
     def usable(name: str, field: Frames | None) -> Frames | None:
@@ -180,7 +218,7 @@ def _with_usable_fields(scan: Scan, rows: list[int]) -> Scan:
                 f"The {name} of {scan.name} have {field.shape[1]} × {field.shape[2]} pixels, "
                 f"but its projections have {scan.rows} × {scan.columns}."
             )
-        return field if field.read(rows).any() else None
+        return field if field.read(sorted({0, scan.rows // 2})).any() else None
 
     flats = usable("flats", scan.flats)
     if scan.flats and not flats and scan.signal != "attenuation":

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from ctridge.errors import CtridgeError, check_count, check_number
-from ctridge.geometry import Array
 from ctridge.limits import MAX_COLUMNS, MAX_LIST, MAX_SIGMA, MAX_TAU, SWEEP_SIGMAS, SWEEP_TAUS, TOLERANCE
 from ctridge.methods.filters import gaussian
 from ctridge.methods.ridge import Solver, ridge_sweep
@@ -17,7 +16,7 @@ from ctridge.quality.held_out import choose_tau
 from ctridge.regression.ridge import Solution
 from ctridge.result import Panel, Result, Sweep
 from ctridge.scan import Scan
-from ctridge.workflows.plan import Plan, Request
+from ctridge.workflows.plan import Plan, Request, Slice
 
 
 def sweep(
@@ -58,7 +57,8 @@ def sweep(
 
 
 def _over_weights(plan: Plan, taus: list[float], sigmas: list[float], solver: Solver, progress: Progress) -> Sweep:
-    projector, sinogram = plan.projector(plan.center(plan.rows[0])), _sinogram(plan)
+    piece = _only_slice(plan)
+    projector, sinogram = plan.projector(piece.center, piece.grid), piece.sinogram
     with progress("Held-out views", solver.limit(1)) as tick:
         automatic, errors = choose_tau(projector, sinogram, solver, tick, taus)
     needed = sorted({*taus, 0.0}) if sigmas else taus
@@ -80,7 +80,7 @@ def _over_weights(plan: Plan, taus: list[float], sigmas: list[float], solver: So
 
 
 def _over_centers(plan: Plan, centers: list[float], tau: float | None, solver: Solver, progress: Progress) -> Sweep:
-    sinogram, results = _sinogram(plan), []
+    piece, results = _only_slice(plan), []
     try:
         top, bottom = plan.survey.find_center()
         automatic = round(top + (bottom - top) * plan.rows[0] / max(plan.survey.scan.rows - 1, 1), 2)
@@ -89,10 +89,10 @@ def _over_centers(plan: Plan, centers: list[float], tau: float | None, solver: S
     nearest = centers[len(centers) // 2] if automatic is None else min(centers, key=lambda one: abs(one - automatic))
     if tau is None:
         with progress("Choosing tau", solver.limit(1)) as tick:
-            tau, _ = choose_tau(plan.projector(nearest), sinogram, solver, tick)
+            tau, _ = choose_tau(plan.projector(nearest, piece.grid), piece.sinogram, solver, tick)
     with progress("Solving", len(centers) * solver.limit(tau)) as tick:
         for center in centers:
-            [solution] = ridge_sweep(plan.projector(center), sinogram, [tau], solver, tick)
+            [solution] = ridge_sweep(plan.projector(center, piece.grid), piece.sinogram, [tau], solver, tick)
             results.append(replace(_result(plan, solution, tau), center=center))
 
     shown = results[centers.index(nearest)] if plan.reference is None else min(results, key=_rmse)
@@ -111,11 +111,11 @@ def _checked(name: str, values: Sequence[float], most: float) -> list[float]:
     return sorted({float(value) for value in values})
 
 
-def _sinogram(plan: Plan) -> Array:
+def _only_slice(plan: Plan) -> Slice:
     if len(plan.rows) > 1:
         raise CtridgeError(f"A sweep shows one slice, but --slices asks for {len(plan.rows)}.")
-    [(_, sinogram)] = plan.sinograms()
-    return sinogram
+    [piece] = plan.slices()
+    return piece
 
 
 def _result(plan: Plan, solution: Solution, tau: float, sigma: float | None = None) -> Result:
