@@ -25,7 +25,7 @@ def guess_signal(values: Array) -> str | None:
         attenuation = air_edges(values).any()
     elif intensity:  # So does attenuation inside a pipe, or in a porous solid.
         intensity = not _BRIGHTEST_TRANSMISSION < levels.max() < _FEWEST_COUNTS
-    else:  # An off-centre object may leave the edges clear in only some views.
+    elif not attenuation:  # An off-centre object may leave the edges clear in only some views.
         least, most = np.percentile(values[..., [0, -1]], [10, 90])
         attenuation = max(abs(least), abs(low)) < 0.03 * high and most < 0.9 * high
     if attenuation == intensity:
