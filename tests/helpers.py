@@ -35,7 +35,7 @@ def stored(scan):
 def distance(image, expected):
     """The relative root-mean-square difference."""
     assert np.shape(image) == np.shape(expected)
-    return np.linalg.norm(np.float64(image) - expected) / np.linalg.norm(np.float64(expected))
+    return np.linalg.norm(np.asarray(image, float) - expected) / np.linalg.norm(np.asarray(expected, float))
 
 
 def radius(size):

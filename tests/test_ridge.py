@@ -10,7 +10,7 @@ from ctridge.regression.ridge import augment, ridge_path, solve_augmented
 
 
 def dense_ridge(X, y, tau):
-    X = np.float64(X)
+    X = X.astype(float)
     return np.linalg.solve(X.T @ X + tau * np.eye(X.shape[1]), X.T @ y)
 
 
