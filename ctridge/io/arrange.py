@@ -39,10 +39,10 @@ def settle_axes(scan: Scan) -> Scan:
     fitting = [index for index in (0, 1) if scan.angles is None or shape[orders[index][0]] == scan.angles.size]
     if not fitting or fitting == [0] or shape[orders[1][0]] == 1:
         return scan
-    by_data = _axis_by_data(scan.frames, single)
     if fitting == [1]:
-        chosen = 0 if by_data == 0 and single else 1  # The count fits by chance: let the count check report it.
-    elif by_data is not None:
+        # In a sinogram the count may fit the columns by chance. Then let the count check report it.
+        chosen = 0 if single and _axis_by_data(scan.frames, single) == 0 else 1
+    elif (by_data := _axis_by_data(scan.frames, single)) is not None:
         chosen = by_data
     elif (scan.angles is None and not single) or not scan.frames.take(1, [shape[1] // 2]).any():
         chosen = 0

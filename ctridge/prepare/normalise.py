@@ -8,7 +8,7 @@ from ctridge.geometry import Array
 _OUTLIER_DEVIATIONS = 6.0
 _BRIGHTER_THAN_AIR = 0.7  # As attenuation: twice as bright.
 _NO_BEAM = 3.0  # A view whose clearest ray has 5 % of the usual.
-_FLAW = 0.15  # A flat or dark pixel this far from its neighbours, as a share of the beam, must show in the views too.
+_FLAW = 0.15  # A flat pixel this far from its neighbours, as a log ratio, must show in the views too.
 
 
 def average_frames(frames: Array) -> Array:

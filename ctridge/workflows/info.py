@@ -49,8 +49,7 @@ def _preview(survey: Survey, wanted: Request) -> Result:
     if wanted.bin == 1 and wanted.size is None:
         wanted = replace(wanted, bin=min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN))
     plan = Plan(scan, replace(wanted, angles=wanted.angles or min(scan.views, _PREVIEW_VIEWS)), survey=survey)
-    if len(plan.rows) > 1:
-        raise CtridgeError(f"The preview shows one slice, but --slices asks for {len(plan.rows)}.")
+    plan.check_one_slice("The preview")
     solver = Solver(tol=1e-4)
     return solve_rows(plan, "ridge", choose_tau(*plan.typical(), solver, no_tick)[0], None, solver)
 

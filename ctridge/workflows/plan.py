@@ -9,6 +9,7 @@ import numpy as np
 from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Array, make_beam
 from ctridge.limits import MAX_BIN, MAX_RING_WIDTH, MAX_SIZE, MAX_VALUES_HELD, MAX_VIEWS, RING_WIDTH
+from ctridge.methods.filters import gaussian
 from ctridge.prepare.binning import bin_columns, binned_center
 from ctridge.prepare.grid import covering_size, fit_to
 from ctridge.prepare.steps import refine
@@ -79,7 +80,7 @@ class Plan:
         self._all_views = replace(beam, size=grid)
         self.geometry = self._all_views.select(self.views)
         """The chosen views, in binned pixels, on a grid that covers the object."""
-        if self.reference is not None and scan.origins.get("reference") == "option":
+        if self.reference is not None and scan.origins.get("reference") == "option" and scan.rows == 1:
             self._check_reference_unit(self.reference)
 
     def center(self, row: int) -> float:
@@ -107,9 +108,13 @@ class Plan:
         if repaired:
             _log.info("Repaired %d rays that had no usable reading.", repaired)
 
-    def finish(self, solved: Array) -> Array:
-        """A solution on the grid as the user's image: cropped, and in its unit."""
-        return fit_to(solved, self.size) / np.float32(self._pixel_width())
+    def check_one_slice(self, what: str) -> None:
+        if len(self.rows) > 1:
+            raise CtridgeError(f"{what} shows one slice, but --slices asks for {len(self.rows)}.")
+
+    def finish(self, solved: Array, sigma: float | None) -> Array:
+        """A solution on the grid as the user's image: blurred if asked, cropped, and in its unit."""
+        return fit_to(gaussian(solved, sigma) if sigma else solved, self.size) / np.float32(self._pixel_width())
 
     def result(
         self, image: Array, method: str, tau: float, sigma: float | None, iterations: int, converged: bool
@@ -149,7 +154,7 @@ class Plan:
         scan = self.survey.scan
         measured = float(self.typical()[1].sum(dtype=np.float64)) / self.views.size / self._pixel_width()
         total = float(reference.sum(dtype=np.float64))
-        if scan.rows > 1 or measured <= 0 or total < 0.5 * np.abs(reference).sum(dtype=np.float64):
+        if measured <= 0 or total < 0.5 * np.abs(reference).sum(dtype=np.float64):
             return
         if total > 3 * measured or (3 * total < measured and self.geometry.size == self.size):
             raise CtridgeError(

@@ -10,7 +10,6 @@ import numpy as np
 from ctridge.errors import check_choice, check_number
 from ctridge.geometry import Array
 from ctridge.limits import MAX_SIGMA, MAX_TAU, METHODS, TOLERANCE
-from ctridge.methods.filters import gaussian
 from ctridge.methods.ridge import Solver, ridge
 from ctridge.progress import Progress, Tick, no_progress, no_tick
 from ctridge.projection.threads import single_blas_thread
@@ -75,7 +74,7 @@ def solve_rows(
     with progress("Solving", solver.limit(tau)) if single else progress("Slices", len(plan.rows)) as tick:
         for index, one in enumerate(plan.slices()):
             solution = solver_at(one.center, one.grid)(one.sinogram, tick if single else no_tick)
-            volume[index] = plan.finish(gaussian(solution.values, sigma) if sigma else solution.values)
+            volume[index] = plan.finish(solution.values, sigma)
             iterations, converged = max(iterations, solution.iterations), converged and solution.converged
             if not single:
                 tick()

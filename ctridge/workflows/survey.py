@@ -54,9 +54,11 @@ class Survey:
         assert self.scan.angles is not None
         return self.scan.angles[self._order()]
 
-    def center(self, row: float) -> float:
-        assert self.scan.center is not None
-        top, bottom = self.scan.center
+    def center(self, row: float, ends: tuple[float, float] | None = None) -> float:
+        """The axis's column in `row`, from its `ends` in the first and last row: by default the scan's."""
+        ends = ends or self.scan.center
+        assert ends is not None
+        top, bottom = ends
         return top + (bottom - top) * row / max(self.scan.rows - 1, 1)
 
     def sinograms(self, rows: Sequence[int]) -> tuple[Array, list[int]]:
@@ -170,11 +172,7 @@ class Survey:
             self._recognise_angles(turn)
         elif distance and not scan.clockwise and turn.goes_the_other_way(self.angles, distance):
             raise CtridgeError(f"Opposite rays of {scan.name} match only if it turns the other way.\nUse --clockwise.")
-        if (
-            not distance
-            and not scan.center
-            and turn.looks_like_a_fan(np.sort(np.abs(self.angles)) if scan.angles is None else self.angles)
-        ):
+        if not distance and not scan.center and turn.looks_like_a_fan(self.angles):
             raise CtridgeError(
                 f"Opposite rays of {scan.name} match as a fan beam, and not as a parallel one.\n"
                 "Use --fan SOURCE_AXIS SOURCE_DETECTOR with --pixel-size, or --center to keep parallel beam."

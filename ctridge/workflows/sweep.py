@@ -7,7 +7,6 @@ from typing import Any
 
 from ctridge.errors import CtridgeError, check_count, check_number
 from ctridge.limits import MAX_COLUMNS, MAX_LIST, MAX_SIGMA, MAX_TAU, SWEEP_SIGMAS, SWEEP_TAUS, TOLERANCE
-from ctridge.methods.filters import gaussian
 from ctridge.methods.ridge import Solver, ridge_sweep
 from ctridge.progress import Progress, no_progress
 from ctridge.projection.threads import single_blas_thread
@@ -82,8 +81,7 @@ def _over_weights(plan: Plan, taus: list[float], sigmas: list[float], solver: So
 def _over_centers(plan: Plan, centers: list[float], tau: float | None, solver: Solver, progress: Progress) -> Sweep:
     piece, results = _only_slice(plan), []
     try:
-        top, bottom = plan.survey.find_center()
-        automatic = round(top + (bottom - top) * plan.rows[0] / max(plan.survey.scan.rows - 1, 1), 2)
+        automatic = round(plan.survey.center(plan.rows[0], plan.survey.find_center()), 2)
     except CtridgeError:  # That is when users most need to judge by eye.
         automatic = None
     nearest = centers[len(centers) // 2] if automatic is None else min(centers, key=lambda one: abs(one - automatic))
@@ -112,14 +110,13 @@ def _checked(name: str, values: Sequence[float], most: float) -> list[float]:
 
 
 def _only_slice(plan: Plan) -> Slice:
-    if len(plan.rows) > 1:
-        raise CtridgeError(f"A sweep shows one slice, but --slices asks for {len(plan.rows)}.")
+    plan.check_one_slice("A sweep")
     [piece] = plan.slices()
     return piece
 
 
 def _result(plan: Plan, solution: Solution, tau: float, sigma: float | None = None) -> Result:
-    image = plan.finish(gaussian(solution.values, sigma) if sigma else solution.values)
+    image = plan.finish(solution.values, sigma)
     return plan.result(
         image, "ridge" if sigma is None else "gaussian", tau, sigma, solution.iterations, solution.converged
     )
