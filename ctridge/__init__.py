@@ -9,11 +9,28 @@ if TYPE_CHECKING:
     from ctridge.io.load import load_scan
     from ctridge.projection.matrix import construct_X
     from ctridge.projection.projector import Projector
+    from ctridge.regression.kernel import kernel_ridge
+    from ctridge.workflows.compare import compare
+    from ctridge.workflows.denoise import denoise
     from ctridge.workflows.reconstruct import reconstruct
     from ctridge.workflows.sweep import sweep
+    from ctridge.workflows.uncertainty import uncertainty
 
 __version__ = "0.1.0"
-__all__ = ["CtridgeError", "FanBeam", "ParallelBeam", "Projector", "construct_X", "load_scan", "reconstruct", "sweep"]
+__all__ = [
+    "CtridgeError",
+    "FanBeam",
+    "ParallelBeam",
+    "Projector",
+    "compare",
+    "construct_X",
+    "denoise",
+    "kernel_ridge",
+    "load_scan",
+    "reconstruct",
+    "sweep",
+    "uncertainty",
+]
 
 # Loaded on first use, so that `ctridge --help` does not wait for NumPy.
 _HOMES = {
@@ -21,10 +38,14 @@ _HOMES = {
     "FanBeam": "geometry",
     "ParallelBeam": "geometry",
     "Projector": "projection.projector",
+    "compare": "workflows.compare",
     "construct_X": "projection.matrix",
+    "denoise": "workflows.denoise",
+    "kernel_ridge": "regression.kernel",
     "load_scan": "io.load",
     "reconstruct": "workflows.reconstruct",
     "sweep": "workflows.sweep",
+    "uncertainty": "workflows.uncertainty",
 }
 
 

@@ -1,6 +1,6 @@
 """The one exception that users see, and the checks that raise it for a setting out of range."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from numbers import Integral, Real
 
 
@@ -18,6 +18,6 @@ def check_number(name: str, value: object, least: float, most: float) -> None:
         raise CtridgeError(f"{name} must be a number from {least:g} to {most:g}, not {value}.")
 
 
-def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in tuple(choices):
         raise CtridgeError(f"{name} must be {' or '.join(choices)}, not {value!r}.")

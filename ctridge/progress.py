@@ -4,13 +4,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 Tick = Callable[[], object]
-Progress = Callable[[str, int], AbstractContextManager[Tick]]
-"""Called with a stage's name and the most steps it can take. The context gives a function to call at each step."""
+Progress = Callable[[str, int | None], AbstractContextManager[Tick]]
+"""Called with a stage's name and the most steps it can take, if known. The context gives what to call at each."""
 
 
 def no_tick() -> None:
     pass
 
 
-def no_progress(stage: str, steps: int) -> AbstractContextManager[Tick]:
+def no_progress(stage: str, steps: int | None) -> AbstractContextManager[Tick]:
     return nullcontext(no_tick)

@@ -1,8 +1,13 @@
 """What the workflows return."""
 
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import numpy as np
 
 from ctridge.geometry import Array, Doubles
+from ctridge.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,9 +18,7 @@ class Result:
     """
 
     image: Array = field(repr=False)
-    method: str
-    tau: float
-    sigma: float | None
+    recipe: Recipe
     views: int
     center: float
     """In unbinned columns, at the middle one of `rows`."""
@@ -27,9 +30,23 @@ class Result:
     """The most that any slice took."""
     converged: bool
     """False if any slice stopped at the step limit."""
+    contrast_loss: float | None = None
+    """For ridge, the share of a small detail's contrast that τ takes away."""
     rmse: float | None = None
     psnr: float | None = None
     ssim: float | None = None
+
+    @property
+    def method(self) -> str:
+        return self.recipe.method
+
+    @property
+    def tau(self) -> float | None:
+        return self.recipe.tau
+
+    @property
+    def sigma(self) -> float | None:
+        return self.recipe.sigma
 
     @property
     def size(self) -> int:
@@ -43,6 +60,7 @@ class Result:
         """Everything but the image and its scores, as plain values."""
         names = ("method", "tau", "sigma", "views", "center", "size", "iterations", "converged", "pixel_size", "unit")
         return {name: getattr(self, name) for name in names} | {
+            **self.recipe.settings(),
             "slices": len(self.rows),
             "first_row": self.rows[0],
             "bin": self.rows.step,
@@ -51,27 +69,35 @@ class Result:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """One image of a sweep, with its scores."""
+    """One image of a sweep or a comparison, with its scores."""
 
     result: Result
     varied: str
-    """What its row varies: "tau", "sigma" or "center"."""
-    estimated_error: float | None
-    noise: float | None
-    sharpness: float | None
-    best: bool
+    """What its row varies: "tau", "sigma", "center", "views" or "method"."""
+    estimated_error: float | None = None
+    noise: float | None = None
+    sharpness: float | None = None
+    best: bool = False
     """The best of its row."""
+    seconds: float | None = None
+    """What a comparison took to solve it."""
 
     @property
-    def setting(self) -> tuple[str, float]:
+    def setting(self) -> tuple[str, Any]:
         """The name and value of what its row varies."""
         return self.varied, getattr(self.result, self.varied)
+
+    @property
+    def family(self) -> str:
+        """Its method, or "gaussian" for a filtered image."""
+        return self.result.method if self.result.sigma is None else "gaussian"
 
     def record(self) -> dict[str, object]:
         """Its row of results.csv."""
         result = self.result
         return {
-            **{name: getattr(result, name) for name in ("method", "views", "center", "tau", "sigma", "iterations")},
+            "method": self.family,
+            **{name: getattr(result, name) for name in ("views", "center", "tau", "sigma", "iterations")},
             **{name: getattr(self, name) for name in ("estimated_error", "noise", "sharpness")},
             **{name: getattr(result, name) for name in ("rmse", "psnr", "ssim")},
             "best": self.best,
@@ -80,18 +106,66 @@ class Panel:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
+    """One slice at many settings, or by many methods."""
+
     name: str
-    ridge: tuple[Panel, ...]
-    gaussian: tuple[Panel, ...]
+    panels: tuple[Panel, ...]
     winner: Panel
     """The best of all or, where none can be judged, the middle one."""
+    estimate: str | None
+    """What the panels' `estimated_error` is: the distance to the "pilot", or the "held-out" error."""
     automatic: float | None
     """What `--tau auto` chooses for this slice or, in a sweep over centers, what `--center auto` finds."""
     reference: Array | None = field(repr=False)
 
     @property
-    def panels(self) -> tuple[Panel, ...]:
-        return self.ridge + self.gaussian
+    def rows(self) -> dict[str, tuple[Panel, ...]]:
+        """The panels, by what their row varies."""
+        return {varied: tuple(row) for varied, row in groupby(self.panels, lambda panel: panel.varied)}
+
+    @property
+    def varied(self) -> str:
+        return self.panels[0].varied
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """How far a ridge image is from the truth, by chance and by design. All is in the image's unit."""
+
+    name: str
+    result: Result
+    std: Array = field(repr=False)
+    """Each pixel's standard deviation over repeated scans."""
+    bias: Array = field(repr=False)
+    """The mean of repeated scans, less the truth."""
+    estimated: bool
+    """Whether the pilot stood in for the truth."""
+    noise: tuple[float, float]
+    """The least and the greatest standard deviation of a ray."""
+    taus: Doubles
+    bias_squared: Doubles
+    """At each of `taus`, as a mean over the pixels."""
+    variance: Doubles
+
+    def records(self) -> list[dict[str, object]]:
+        """The rows of bias_variance.csv."""
+        rows = zip(self.taus.tolist(), self.bias_squared.tolist(), self.variance.tolist(), strict=True)
+        return [
+            {"tau": tau, "bias_squared": bias, "variance": variance, "mean_squared_error": bias + variance}
+            for tau, bias, variance in rows
+        ]
+
+    @property
+    def rms_std(self) -> float:
+        return float(np.sqrt(np.mean(np.square(self.std, dtype=np.float64))))
+
+    @property
+    def rms_bias(self) -> float:
+        return float(np.sqrt(np.mean(np.square(self.bias, dtype=np.float64))))
+
+    @property
+    def best_tau(self) -> float:
+        return float(self.taus[np.argmin(self.bias_squared + self.variance)])
 
 
 @dataclass(frozen=True)

@@ -42,3 +42,28 @@ def data():
     if not os.environ.get("CTRIDGE_TEST_DATA"):
         pytest.skip("CTRIDGE_TEST_DATA is not set")
     return Path(os.environ["CTRIDGE_TEST_DATA"])
+
+
+@pytest.fixture
+def check_text(monkeypatch):
+    """Draw a figure, and fail if any text leaves it or overlaps another."""
+    from matplotlib.text import Text
+
+    drawn, draw = [], Text.draw
+
+    def recording_draw(text, renderer):
+        if text.get_visible() and text.get_text():
+            drawn.append((text.get_text(), text.get_window_extent(renderer)))
+        draw(text, renderer)
+
+    def check(make):
+        drawn.clear()
+        height, width, _ = make().shape
+        assert len(drawn) > 3
+        for index, (words, box) in enumerate(drawn):
+            assert 0 <= box.x0 < box.x1 <= width, words
+            assert 0 <= box.y0 < box.y1 <= height, words
+            assert [(words, other) for other, theirs in drawn[:index] if box.overlaps(theirs)] == []
+
+    monkeypatch.setattr(Text, "draw", recording_draw)
+    return check

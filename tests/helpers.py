@@ -28,6 +28,14 @@ def image_of(source, tau=10, **options):
     return reconstruct(load_scan(source, **options), tau=tau, **request).image
 
 
+def scan_of(values, angles=HALF_TURN, source=None, **options):
+    """Line integrals about the detector's middle, with nothing left to work out."""
+    stated = {"theta_unit": "deg", "signal": "attenuation", "air": "none", "center": (values.shape[-1] - 1) / 2}
+    axes = "view,column" if values.ndim == 2 else "view,row,column"
+    stated |= {"fan": (source, source), "pixel_size": 1} if source else {}
+    return load_scan(values, theta=angles, axes=axes, **stated | options)
+
+
 def stored(scan):
     return scan.frames.read(range(scan.rows))
 

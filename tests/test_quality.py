@@ -1,43 +1,10 @@
 import numpy as np
 import pytest
-from helpers import radius, sinogram, truth
+from helpers import radius, truth
 from scipy.ndimage import gaussian_filter
 
-from ctridge import CtridgeError, load_scan, reconstruct, sweep
-from ctridge.io.images import read_image
 from ctridge.quality.appearance import Gauge
 from ctridge.quality.metrics import reference_scores
-from ctridge.simulate.scans import simulate_scan
-
-
-def loss_of_auto(scan):
-    best = sweep(scan, np.geomspace(1, 3000, 25), []).winner.result
-    return best.psnr - reconstruct(scan).psnr
-
-
-def test_auto_is_near_the_best_tau_on_the_sample():
-    assert loss_of_auto(load_scan()) <= 0.75
-
-
-def test_auto_is_near_the_best_tau_on_a_clinical_head(data):
-    picture, pixel_size = read_image(data / "head_ct/693_UNCR.dcm")
-    scans = [
-        simulate_scan(200, views, picture=picture, pixel_size=pixel_size, photons=photons)
-        for views in (32, 64, 180)
-        for photons in (2e3, 1e5)
-    ]
-    assert np.mean([loss_of_auto(scan) for scan in scans]) <= 0.75
-
-
-def test_more_noise_gets_a_larger_tau():
-    taus = [reconstruct(simulate_scan(96, 90, photons=photons)).tau for photons in (1e5, 1e3, 1e2)]
-    assert taus[0] < taus[1] < taus[2]
-
-
-def test_auto_needs_two_directions():
-    scan = load_scan(sinogram([0, 180]), theta=[0, 180], center=31.5, axes="view,column")
-    with pytest.raises(CtridgeError, match="--tau"):
-        reconstruct(scan)
 
 
 def test_psnr_takes_the_range_of_the_reference_as_its_peak():

@@ -7,6 +7,7 @@ import tifffile
 from helpers import distance, read_rows
 from scipy.io import loadmat
 from scipy.ndimage import binary_erosion, gaussian_filter
+from skimage.filters import threshold_otsu
 
 from ctridge import load_scan, reconstruct
 from ctridge.workflows.plan import Plan, Request
@@ -109,3 +110,27 @@ def test_ring_removal_cuts_the_dead_stripes_and_spares_the_rest(data):
     assert (abs(now) <= abs(was) / 8).all()
     good = np.delete(abs(after - before).mean(axis=0), np.add.outer(dead, range(-2, 3)))
     assert good.max() < 0.01 * before.max()
+
+
+def test_tv_predicts_the_views_of_the_tooth_that_it_did_not_see(data):
+    scan = load_scan(data / "tooth/tooth.h5")
+    projector, measured = Plan(scan, Request(slices=0)).only_slice("This")
+    others = np.setdiff1d(np.arange(181), -(-181 * np.arange(45) // 45))
+    image = reconstruct(scan, "tv", angles=45, slices=0).image
+    assert distance(projector.select(others).forward(image), measured[others]) <= 0.020
+
+
+@pytest.mark.parametrize("disc", ["ta", "tb"])
+def test_tv_segments_the_acrylic_discs_from_45_views(data, disc):
+    image = reconstruct(load_scan(data / f"htc2022/htc2022_{disc}_full.mat"), "tv", angles=45, size=512).image
+    known = loadmat(data / f"htc2022/htc2022_{disc}_full_recon_fbp_seg.mat")["reconFullFbpSeg"]
+    assert np.corrcoef((image > threshold_otsu(image)).ravel(), known.ravel())[0, 1] >= 0.99
+
+
+def test_fan_beam_fbp_is_the_organisers(data):
+    result = reconstruct(load_scan(data / "htc2022/htc2022_ta_full.mat"), "fbp", size=512)
+    known = loadmat(data / "htc2022/htc2022_ta_full_recon_fbp.mat")["reconFullFbp"]
+    assert np.corrcoef(result.image.ravel(), known.ravel())[0, 1] > 0.98
+    assert result.image[known > 0.003].mean() * result.pixel_size == pytest.approx(
+        known[known > 0.003].mean(), rel=0.03
+    )

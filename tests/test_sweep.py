@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import distance, read_rows, sinogram
-from matplotlib.text import Text
 
 from ctridge import load_scan, reconstruct, sweep
 from ctridge.figures import canvas, curves, grid
@@ -38,21 +37,21 @@ def test_each_panel_is_its_own_reconstruct():
 
 def test_the_shared_pass_equals_one_lsqr_call_for_each_tau():
     scan = simulate_scan(64, 30, photons=1e4)
-    shared, separate = (sweep(scan, [1, 10, 100, 1e4], [], projector=form).ridge for form in ("matrix-free", "matrix"))
+    shared, separate = (sweep(scan, [1, 10, 100, 1e4], [], projector=form).panels for form in ("matrix-free", "matrix"))
     for one, other in zip(shared, separate, strict=True):
         assert distance(one.result.image, other.result.image) < 2e-3
         assert one.estimated_error == pytest.approx(other.estimated_error, rel=1e-2)
 
 
-def test_without_a_reference_only_tau_is_marked(run):
+def test_without_a_reference_the_verdict_is_the_same(run):
     sample = load_scan()
     np.save("sample.npy", -np.log(sample.frames.read([0])[:, 0] / 3000))
     outcome = run("sweep sample.npy --range 0 180 --angles 64 --size 195 -o out")
     rows = read_rows(Path("out/results.csv"))
-    assert [(row["method"], row["tau"]) for row in rows if row["best"]] == [("ridge", "100")]
+    assert [(row["method"], row["tau"]) for row in rows if row["best"]] == [("ridge", "100"), ("gaussian", "0")]
     assert not any(row["psnr"] for row in rows)
     assert all(row["noise"] and row["sharpness"] for row in rows)
-    assert "needs --reference" in outcome.stdout
+    assert "tau = 100 and the best filter is sigma = 2: ridge wins" in outcome.stdout
 
 
 def test_sigma_filters_the_tau_zero_image_even_if_that_is_not_listed(report):
@@ -77,34 +76,20 @@ def test_an_empty_slice_and_a_tiny_one_draw(run):
         ("b.npy", np.geomspace(0.123, 98765, 20), [1], True),
     ],
 )
-def test_no_text_overlaps_or_leaves_the_picture(monkeypatch, name, taus, sigmas, reference):
+def test_no_text_overlaps_or_leaves_the_picture(check_text, name, taus, sigmas, reference):
     np.save(name, sinogram() + np.random.default_rng(0).normal(0, 0.02, (90, 64)))
     scan = load_scan(name, angle_range=(0, 180))
     known = reconstruct(scan, tau=3).image if reference else None
     found = sweep(load_scan(name, angle_range=(0, 180), reference=known), taus, sigmas)
-    drawn, draw = [], Text.draw
-
-    def recording_draw(text, renderer):
-        if text.get_visible() and text.get_text():
-            drawn.append((text.get_text(), text.get_window_extent(renderer)))
-        draw(text, renderer)
-
-    monkeypatch.setattr(Text, "draw", recording_draw)
-    for make in (grid.draw_grid, curves.draw_curves):
-        drawn.clear()
-        height, width, _ = make(found).shape
-        assert len(drawn) > 8
-        for index, (words, box) in enumerate(drawn):
-            assert 0 <= box.x0 < box.x1 <= width, words
-            assert 0 <= box.y0 < box.y1 <= height, words
-            assert [(words, other) for other, theirs in drawn[:index] if box.overlaps(theirs)] == []
-    assert canvas.label(found.ridge[0]).startswith("τ = ")
+    check_text(lambda: grid.draw_grid(found))
+    check_text(lambda: curves.draw_curves(found))
+    assert canvas.label(found.panels[0]).startswith("τ = ")
 
 
 def test_panels_are_upright_and_share_one_window():
     found = sweep(simulate_scan(145, 60), [1, 3000], [])
     picture = grid.draw_grid(found)[grid._TOP + grid._TITLE :, grid._LEFT :, 0]
-    for index, panel in enumerate(found.ridge):
+    for index, panel in enumerate(found.panels):
         shown = picture[: grid._SIDE, index * (grid._SIDE + grid._GAP) :][:, : grid._SIDE]
         expected = np.clip(panel.result.image / found.reference.max(), 0, 1) * 255
         assert np.median(abs(shown.reshape(145, 2, 145, 2).mean(axis=(1, 3)) - expected)[40:100, 40:100]) < 2
@@ -149,3 +134,28 @@ def test_a_sweep_over_centers_that_the_data_cannot_judge_marks_none(run):
     np.save("scan.npy", sinogram(np.arange(30.0)))
     assert "by eye" in run("sweep scan.npy --range 0 30 --center 30,33 -o out").stdout
     assert not any(row["best"] for row in read_rows(Path("out/results.csv")))
+
+
+@pytest.mark.parametrize("method", ["kernel", "tv"])
+def test_other_methods_sweep_around_their_automatic_tau(run, check_text, method):
+    scan = simulate_scan(64, 30, photons=2e3)
+    found = sweep(scan, method=method)
+    assert found.panels[2].result.tau == found.automatic == reconstruct(scan, method).tau
+    assert 0 < found.panels.index(found.winner) < 5
+    np.testing.assert_array_equal(
+        found.panels[4].result.image, reconstruct(scan, method, found.panels[4].result.tau).image
+    )
+    check_text(lambda: curves.draw_curves(found))
+
+
+@pytest.mark.parametrize("method", ["ridge", "tv", "fbp"])
+def test_a_sweep_over_views(run, method):
+    run("simulate --size 64 --angles 64 --photons 1e4 -o scan.h5")
+    outcome = run(f"sweep scan.h5 --method {method} --angles 32,8,16 -o out")
+    rows = read_rows(Path("out/results.csv"))
+    assert [(row["method"], row["views"]) for row in rows] == [(method, count) for count in ("8", "16", "32")]
+    for score in ("rmse", "estimated_error"):
+        assert float(rows[0][score]) > float(rows[1][score]) > float(rows[2][score])
+    assert "The fewest within 1 dB of the best: 32." in outcome.stdout
+    run(f"reconstruct scan.h5 --method {method} --angles 16 -o one.npy")
+    assert distance(tifffile.imread("out/panels.tif")[1], np.load("one.npy")) < 1e-5

@@ -5,12 +5,15 @@ import os
 import click
 
 from ctridge import __version__
+from ctridge.cli.compare import compare
 from ctridge.cli.console import failure_message
+from ctridge.cli.denoise import denoise
 from ctridge.cli.info import info
 from ctridge.cli.matrix import matrix
 from ctridge.cli.reconstruct import reconstruct
 from ctridge.cli.simulate import simulate
 from ctridge.cli.sweep import sweep
+from ctridge.cli.uncertainty import uncertainty
 from ctridge.errors import CtridgeError
 
 
@@ -30,7 +33,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[reconstruct, sweep, info, simulate, matrix],
+    commands=[reconstruct, sweep, compare, uncertainty, denoise, info, simulate, matrix],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ctridge", message="%(prog)s %(version)s")
@@ -41,6 +44,7 @@ def main() -> None:
     Try it on the built-in sample:
       ctridge reconstruct --angles 64 --tau 100
       ctridge sweep
+      ctridge compare
     """
     # No command uses BLAS threads, and merely starting them spins the cores that other runs need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,12 +1,15 @@
 """Messages, progress bars and reports."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from ctridge.errors import CtridgeError
+from ctridge.limits import DETAIL_WIDTH, NAMES
 from ctridge.progress import Progress, Tick, no_progress
 
 if TYPE_CHECKING:
@@ -42,6 +45,32 @@ class Console:
 
         click.echo(json.dumps(record) if self.as_json else os.fsencode(str(text)))
 
+    def describe(self, result: "Result") -> None:
+        """One line on how an image was made, and a warning if its solve did not finish."""
+        parts = [f"{name.replace('_', ' ')} {plain_value(value)}" for name, value in result.recipe.settings().items()]
+        parts += [f"{result.views} views", " x ".join(map(str, result.image.shape))]
+        if result.method != "fbp":
+            parts.append(f"{result.iterations} steps" + " (the limit)" * (not result.converged and result.tau == 0))
+        scores = ("PSNR {:.2f} dB", result.psnr), ("SSIM {:.3f}", result.ssim)
+        parts += [form.format(score) for form, score in scores if score]
+        self.note(f"{NAMES[result.method]}: {', '.join(parts)}.")
+        if result.contrast_loss is not None:
+            self.note(contrast_cost(result))
+        if not result.converged and result.tau != 0:
+            self.warn(f"The solve hit its limit of {result.iterations} steps. Raise --max-iterations, --tol or --tau.")
+
+    @contextmanager
+    def failing(self, source: str | None) -> Iterator[None]:
+        """For a command that takes one scan."""
+        try:
+            yield
+        except (CtridgeError, MemoryError) as error:
+            self.fail(source, error)
+            raise SystemExit(1) from error
+
+    def wrote(self, paths: Sequence[Path]) -> None:
+        self.note(f"Wrote {paths[0]}, with {', '.join(path.name for path in paths[1:])} beside it.")
+
     def fail(self, source: str | None, error: Exception) -> None:
         """Report a scan that could not be processed."""
         click.echo(f"Error: {failure_message(error)}", err=True)
@@ -55,16 +84,29 @@ def failure_message(error: Exception) -> str:
     return str(error)
 
 
+def plain_value(value: object) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def contrast_cost(result: "Result") -> str:
+    loss = 100 * (result.contrast_loss or 0)
+    share = f"{loss:.{int(loss < 10)}f} %"
+    return f"Ridge at tau = {result.tau:g} takes about {share} of the contrast of a detail {DETAIL_WIDTH} pixels wide."
+
+
 def result_record(result: "Result", seconds: float) -> dict[str, object]:
     scores = {} if result.rmse is None else {"rmse": result.rmse, "psnr": result.psnr, "ssim": result.ssim}
-    return {**result.settings(), "seconds": round(seconds, 3), **scores}
+    cost = {} if result.contrast_loss is None else {"contrast_loss": round(result.contrast_loss, 4)}
+    return {**result.settings(), **cost, "seconds": round(seconds, 3), **scores}
 
 
 @contextmanager
-def _bar(stage: str, steps: int) -> Iterator[Tick]:
+def _bar(stage: str, steps: int | None) -> Iterator[Tick]:
     from tqdm import tqdm
 
     # A solve usually converges long before its limit, so the time left is only an upper bound.
-    form = "{desc}: {bar} {n}/{total} [{elapsed}, at most {remaining} left]"
+    form = (
+        "{desc}: {bar} {n}/{total} [{elapsed}, at most {remaining} left]" if steps else "{desc}: {n} steps [{elapsed}]"
+    )
     with tqdm(desc=stage, total=steps, delay=_SECONDS_BEFORE_A_BAR, leave=False, bar_format=form) as bar:
         yield bar.update

@@ -6,7 +6,6 @@ import click
 
 from ctridge.cli import options
 from ctridge.cli.console import Console
-from ctridge.errors import CtridgeError
 
 
 @click.command(short_help="Show what a scan states, and what its data imply.")
@@ -28,7 +27,7 @@ def info(source: str | None, output: str | None, overwrite: bool, quiet: bool, a
     from ctridge.workflows.info import inspect
 
     console, picture = Console(quiet, as_json), None
-    try:
+    with console.failing(source):
         scan = options.open_scan(source, description, settings["angles"], console)
         destination = saving.file_destination(output, f"{saving.stem_of(source)}_info", ["png"], overwrite, scan.files)
         if output:
@@ -37,9 +36,6 @@ def info(source: str | None, output: str | None, overwrite: bool, quiet: bool, a
         if output:
             picture = str(saving.save_overview(findings, destination))
             console.note(f"Wrote {picture}.")
-    except (CtridgeError, MemoryError) as error:
-        console.fail(source, error)
-        raise SystemExit(1) from error
     if findings.problem:
         console.warn(findings.problem)
     width = max(len(fact.text) for fact in findings.facts)

@@ -1,6 +1,7 @@
 """Options that several commands share, declared once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,9 @@ import click
 
 from ctridge import limits
 from ctridge.cli.console import Console
-from ctridge.cli.values import Center, Number, Rows
+from ctridge.cli.values import Center, Number, Rows, Views
+from ctridge.errors import CtridgeError
+from ctridge.recipe import SETTINGS, SOLVER_OPTIONS, Recipe, check_applies
 
 if TYPE_CHECKING:
     from ctridge.scan import Scan
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 VIEWS, SIZE = click.IntRange(1, limits.MAX_VIEWS), click.IntRange(1, limits.MAX_SIZE)
+_SPELLINGS = {"tiff": "tif", "hdf5": "h5"}
 FOOTPRINT = click.Choice(limits.FOOTPRINTS)
 FILE = click.Path(readable=False)  # A file that cannot be read is a failed scan, not wrong usage.
 
@@ -98,7 +102,12 @@ _DESCRIBING = {
 }
 
 scan_options = together(
-    click.option("--angles", type=VIEWS, metavar="N", help="Use N of the views, evenly spread. Default: all."),
+    click.option(
+        "--angles",
+        type=Views(),
+        metavar="N",
+        help="Use N of the views, evenly spread. Default: all. sweep takes a list with commas.",
+    ),
     click.option(
         "--slices",
         type=Rows(),
@@ -125,23 +134,63 @@ scan_options = together(
     *_DESCRIBING.values(),
 )
 
+method_options = together(
+    click.option(
+        "--method", type=click.Choice(tuple(limits.METHODS)), default="ridge", show_default=True, help="How to solve."
+    ),
+    click.option("--kernel", type=click.Choice(tuple(limits.KERNELS)), help="For kernel: the prior. Default: matern."),
+    click.option(
+        "--length-scale",
+        type=Number(*limits.LENGTH_SCALES),
+        metavar="PX",
+        help=f"For kernel: how far pixels are alike. Default: {limits.KERNELS['matern']:g}, "
+        f"or {limits.KERNELS['gaussian']:g} if gaussian.",
+    ),
+    click.option(
+        "--filter", type=click.Choice(limits.FILTERS), help="For fbp. Default: ramp, or chosen with --cutoff auto."
+    ),
+    click.option(
+        "--cutoff",
+        type=Number(*limits.CUTOFFS, ["auto"]),
+        metavar="F|auto",
+        help="For fbp: where the filter ends, as a share of the Nyquist frequency. Default: 1.",
+    ),
+)
+
+
+def tau_option(default: str) -> Decorator:
+    return click.option(
+        "--tau",
+        type=Number(0, limits.MAX_TAU, ["auto"]),
+        metavar="T|auto",
+        help=f"Weight of the penalty. Default: {default}.",
+    )
+
+
+threads_option = click.option(
+    "--threads", type=click.IntRange(1, limits.MAX_THREADS), metavar="N", help="Default: every usable CPU."
+)
+
 solver_options = together(
-    click.option("--tol", type=Number(0, 1), default=limits.TOLERANCE, show_default=True, help="LSQR's atol and btol."),
+    click.option(
+        "--tol",
+        type=Number(0, 1),
+        help="Stopping tolerance. Default: {ridge:g} for ridge, {kernel:g} for kernel, {tv:g} for tv.".format(
+            **limits.TOLERANCES
+        ),
+    ),
     click.option(
         "--max-iterations",
         type=click.IntRange(1, limits.MAX_ITERATIONS),
         metavar="N",
-        help=f"Step limit. Default: {limits.STEPS_WITH_RIDGE}, or {limits.STEPS_WITHOUT_RIDGE} at tau 0.",
+        help=f"Step limit. Default: {limits.STEPS_WITH_PENALTY}, or {limits.STEPS_WITHOUT_PENALTY} at tau 0.",
     ),
     click.option(
         "--projector",
         type=click.Choice(limits.FORMS),
-        default="auto",
-        help="Store the matrix, or apply it without storing. Default: auto, by size.",
+        help="For ridge: store the matrix, or apply it without storing. Default: auto, by size.",
     ),
-    click.option(
-        "--threads", type=click.IntRange(1, limits.MAX_THREADS), metavar="N", help="Default: every usable CPU."
-    ),
+    threads_option,
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Report one JSON object a line, one per scan.")
@@ -161,6 +210,12 @@ def _not_empty(ctx: click.Context, param: click.Parameter, value: str | None) ->
     return value
 
 
+file_options = together(
+    output_options("PATH", "A .tif, .npy, .h5 or .png file, or a folder. Default: the working folder."),
+    click.option("--format", "kind", type=click.Choice(limits.FORMATS), help="What a folder gets. Default: tif."),
+)
+
+
 def check_suffix(output: str | None, suffixes: Sequence[str]) -> None:
     """Refuse an output file of a kind that the command does not write."""
     from ctridge.workflows.saving import is_folder
@@ -168,6 +223,20 @@ def check_suffix(output: str | None, suffixes: Sequence[str]) -> None:
     if not is_folder(output) and Path(str(output)).suffix.lower().lstrip(".") not in suffixes:
         kinds = ", ".join(f".{suffix}" for suffix in suffixes)
         raise click.UsageError(f"-o {output} must end in {kinds}, or in / for a folder.")
+
+
+def check_files(output: str | None, kind: str | None, inputs: int) -> None:
+    """Refuse an `-o` and a `--format` that cannot hold one result for each input."""
+    from ctridge.workflows.saving import is_folder
+
+    if is_folder(output):
+        return
+    if inputs > 1:
+        raise click.UsageError(f"Several inputs need a folder: end -o {output} with /.")
+    check_suffix(output, [*limits.FORMATS, *_SPELLINGS])
+    suffix = Path(str(output)).suffix.lower()[1:]
+    if kind and kind != _SPELLINGS.get(suffix, suffix):
+        raise click.UsageError(f"--format {kind} does not match -o {output}.")
 
 
 def take_description(options: dict[str, Any]) -> dict[str, Any]:
@@ -179,18 +248,39 @@ def take_description(options: dict[str, Any]) -> dict[str, Any]:
         raise click.UsageError("--endpoint applies only to --range.")
     if was_given("ring_width") and not options["remove_rings"]:
         raise click.UsageError("--ring-width applies only to --remove-rings.")
-    if isinstance(description["center"], list) and click.get_current_context().command.name != "sweep":
-        raise click.UsageError("Only sweep takes a list for --center. Write a fraction with a point, as in 295.5.")
+    if click.get_current_context().command.name != "sweep":
+        if isinstance(description["center"], list):
+            raise click.UsageError("Only sweep takes a list for --center. Write a fraction with a point, as in 295.5.")
+        if isinstance(options["angles"], list):
+            raise click.UsageError("Only sweep takes a list for --angles.")
     return description
+
+
+@contextmanager
+def as_usage() -> Iterator[None]:
+    """Options that do not go together are wrong usage, not a failed scan."""
+    try:
+        yield
+    except CtridgeError as error:
+        raise click.UsageError(str(error)) from error
+
+
+def check_method(options: dict[str, Any]) -> None:
+    with as_usage():
+        Recipe.of(options["method"], **{name: options.get(name) for name in SETTINGS})
+        check_applies(options["method"], [name for name in SOLVER_OPTIONS if options[name] is not None])
 
 
 def was_given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is not click.core.ParameterSource.DEFAULT
 
 
-def open_scan(source: str | None, description: dict[str, Any], angles: int | None, console: Console) -> "Scan":
+def open_scan(
+    source: str | None, description: dict[str, Any], angles: int | list[int] | None, console: Console
+) -> "Scan":
     from ctridge.io.load import load_scan
 
     if source is None:
-        console.note(f"No scan given: using the built-in sample at {angles or limits.SAMPLE_VIEWS_USED} views.")
+        views = ", ".join(map(str, angles)) if isinstance(angles, list) else angles or limits.SAMPLE_VIEWS_USED
+        console.note(f"No scan given: using the built-in sample at {views} views.")
     return load_scan(source, **description)

@@ -1,5 +1,6 @@
 """`ctridge sweep`."""
 
+import math
 import time
 from typing import TYPE_CHECKING, Any
 
@@ -7,14 +8,15 @@ import click
 
 from ctridge import limits
 from ctridge.cli import options
-from ctridge.cli.console import Console, result_record
+from ctridge.cli.console import Console, contrast_cost
+from ctridge.cli.panels import panel_name, sweep_record, table
 from ctridge.cli.values import Numbers
-from ctridge.errors import CtridgeError
+from ctridge.recipe import check_sweep
 
 if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
 
-_COLUMNS = {"estimated_error": ".4f", "noise": ".4f", "sharpness": ".3f", "rmse": ".4g", "psnr": ".2f", "ssim": ".3f"}
+_AFFORDABLE_DB = 1.0
 
 
 def _listed(values: tuple[float, ...]) -> str:
@@ -26,13 +28,14 @@ def _listed(values: tuple[float, ...]) -> str:
 @click.option(
     "--taus",
     type=Numbers(0, limits.MAX_TAU),
-    help=f"Ridge weights. Default: {_listed(limits.SWEEP_TAUS)}.",
+    help=f"Weights. Default: {_listed(limits.SWEEP_TAUS)} for ridge, else six around the automatic one.",
 )
 @click.option(
     "--sigmas",
     type=Numbers(0, limits.MAX_SIGMA, optional=True),
-    help=f"Gaussian filters for the tau 0 image, in pixels; '' for none. Default: {_listed(limits.SWEEP_SIGMAS)}.",
+    help=f"For ridge: filters of the tau 0 image, in pixels; '' for none. Default: {_listed(limits.SWEEP_SIGMAS)}.",
 )
+@options.method_options
 @options.scan_options
 @options.solver_options
 @options.output_options("DIR", "The folder to write. Default: the scan's name with _sweep.")
@@ -46,73 +49,69 @@ def sweep(source: str | None, output: str | None, overwrite: bool, quiet: bool, 
     Examples:
       ctridge sweep
       ctridge sweep scan.h5 --angles 45 --taus 30,100,300 -o sweep
+      ctridge sweep scan.h5 --method tv --angles 16,32,64,128
       ctridge sweep scan.h5 --center 290,293,296
     """
     description = options.take_description(settings)
     if isinstance(description["center"], list):
         settings["centers"], description["center"] = description["center"], None
-        if settings["sigmas"] or len(settings["taus"] or ()) > 1:
-            raise click.UsageError("A list for --center takes at most one value for --taus, and no --sigmas.")
+    options.check_method(settings)
+    with options.as_usage():
+        counts = settings["angles"] if isinstance(settings["angles"], list) else None
+        check_sweep(settings["method"], settings["taus"], settings["sigmas"], settings.get("centers"), counts)
     from ctridge.workflows import saving
     from ctridge.workflows.sweep import sweep as run
 
     console, started = Console(quiet, as_json), time.perf_counter()
-    try:
+    with console.failing(source):
         scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.sweep_destination(output, saving.stem_of(source), overwrite, scan.files)
+        destination = saving.folder_destination("sweep", output, saving.stem_of(source), overwrite, scan.files)
         destination.check()
         found = run(scan, progress=console.progress, **settings)
         paths = saving.save_sweep(found, destination)
-    except (CtridgeError, MemoryError) as error:
-        console.fail(source, error)
-        raise SystemExit(1) from error
-    console.note(f"Wrote {paths[0]}, with {', '.join(path.name for path in paths[1:])} beside it.")
-    record = {
-        **{"input": source, "output": str(paths[0].parent), "preview": str(paths[0])},
-        **result_record(found.winner.result, time.perf_counter() - started),
-        "panels": [panel.record() for panel in found.panels],
-    }
-    console.report(f"{_table(found)}\n\n{_verdict(found)}", record)
+    console.wrote(paths)
+    verdict = {"tau": _best_weight, "center": _best_center, "views": _fewest_views}[found.varied](found)
+    console.report(f"{table(found)}\n\n{verdict}", sweep_record(source, found, paths, time.perf_counter() - started))
 
 
-def _name(panel: "Panel") -> str:
-    return "{} = {:.10g}".format(*panel.setting)
+def _error(panel: "Panel") -> float:
+    return (panel.estimated_error if panel.result.rmse is None else panel.result.rmse) or 0
 
 
-def _table(found: "Sweep") -> str:
-    records = [panel.record() for panel in found.panels]
-    shown = {name: form for name, form in _COLUMNS.items() if any(record[name] is not None for record in records)}
-    rows = [["", "steps", *(name.replace("estimated_error", "held-out") for name in shown), ""]]
-    for panel, record in zip(found.panels, records, strict=True):
-        scores = ["" if record[name] is None else format(record[name], form) for name, form in shown.items()]
-        steps = f"{panel.result.iterations}{' ' if panel.result.converged else '*'}"
-        rows.append([_name(panel), steps if panel in found.ridge else "", *scores, "best" if panel.best else ""])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows]
-    if not all(panel.result.converged for panel in found.ridge):
-        lines.append("* stopped at the step limit")
-    return "\n".join(lines)
+def _decibels(worse: "Panel", better: "Panel") -> float:
+    return 20 * math.log10(_error(worse) / _error(better)) if _error(better) else 0
 
 
-def _verdict(found: "Sweep") -> str:
+def _best_weight(found: "Sweep") -> str:
     best = [panel for panel in found.panels if panel.best]
-    if not best:
-        return "The data do not fix the center: choose by eye the panel without arcs or doubled edges."
-    if found.reference is None and best[0].varied == "center":
-        text = f"The best listed is {_name(best[0])}: the data put it at {found.automatic:g}."
-    elif found.reference is None:
-        text = (
-            f"The best listed is {_name(best[0])}: held-out views choose {found.automatic:g}. "
-            "Judging sigma needs --reference."
-        )
-    elif len(best) == 1:
-        text = f"The best is {_name(best[0])}."
+    lines = [contrast_cost(best[0].result)] if best[0].result.contrast_loss is not None else []
+    if len(best) == 1:
+        text = f"The best listed is {panel_name(best[0])}, and --tau auto chooses {found.automatic:g}."
     else:
-        scores = [panel.result.psnr for panel in best]
-        margin = "" if scores[0] is None or scores[1] is None else f" by {abs(scores[0] - scores[1]):.2f} dB"
-        winner = "ridge" if found.winner is best[0] else "the Gaussian filter"
-        text = f"The best ridge is {_name(best[0])} and the best filter is {_name(best[1])}: {winner} wins{margin}."
-    for row in (found.ridge, found.gaussian):
-        if len(row) > 1 and row[-1].best and found.reference is not None:
-            text += f" A larger {row[-1].setting[0]} than any listed may be better still."
+        winner, loser = best if found.winner is best[0] else best[::-1]
+        name = "ridge" if winner is best[0] else "the Gaussian filter"
+        text = f"The best ridge is {panel_name(best[0])} and the best filter is {panel_name(best[1])}: {name} wins"
+        text += f" by {_decibels(loser, winner):.2f} dB{', judged by a quick TV image' * (found.reference is None)}."
+    for varied, row in found.rows.items():
+        if len(row) > 1 and row[-1].best:
+            text += f" A larger {varied} than any listed may be better still."
+    return "\n".join([*lines, text])
+
+
+def _best_center(found: "Sweep") -> str:
+    if not found.winner.best:
+        return "The data do not fix the center: choose by eye the panel without arcs or doubled edges."
+    if found.reference is not None:
+        return f"The best is {panel_name(found.winner)}."
+    return f"The best listed is {panel_name(found.winner)}: the data put it at {found.automatic:g}."
+
+
+def _fewest_views(found: "Sweep") -> str:
+    best = found.winner
+    fewest = next(panel for panel in found.panels if _decibels(panel, best) <= _AFFORDABLE_DB)
+    losses = [f"{one.result.views} lose {_decibels(one, best):.1f} dB" for one in found.panels if one is not best]
+    text = f"Against {best.result.views} views, {', '.join(losses)}. " if losses else ""
+    text += f"The fewest within {_AFFORDABLE_DB:g} dB of the best: {fewest.result.views}."
+    if found.reference is None:
+        text += "\nThe judge is a quick TV image from all views, which favours the panels that share most of them."
     return text

@@ -1,11 +1,11 @@
 """The kinds of value that options take."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import click
 
-from ctridge.limits import MAX_LIST
+from ctridge.limits import MAX_LIST, MAX_VIEWS
 
 
 class Number(click.ParamType):
@@ -38,10 +38,16 @@ class Numbers(Number):
         self.optional = optional
 
     def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        parts = [part for part in str(value).split(",") if part.strip()]
-        if not (parts or self.optional) or len(parts) > MAX_LIST:
-            self.fail(f"Give 1 to {MAX_LIST} numbers with commas between them, not {len(parts)}.", param, ctx)
-        return [Number.convert(self, part, param, ctx) for part in parts]
+        return [Number.convert(self, part, param, ctx) for part in _parts(self, value, self.optional, param, ctx)]
+
+
+def _parts(
+    kind: click.ParamType, value: object, optional: bool, param: click.Parameter | None, ctx: click.Context | None
+) -> list[str]:
+    parts = [part for part in str(value).split(",") if part.strip()]
+    if not (parts or optional) or len(parts) > MAX_LIST:
+        kind.fail(f"Give 1 to {MAX_LIST} numbers with commas between them, not {len(parts)}.", param, ctx)
+    return parts
 
 
 class Center(Number):
@@ -54,6 +60,18 @@ class Center(Number):
         if not colon:
             return super().convert(value, param, ctx)
         return tuple(Number(self.least, self.most).convert(part, param, ctx) for part in (top, bottom))
+
+
+class Views(click.ParamType):
+    """A number of views, or a list of them with commas."""
+
+    name = "views"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        one: Callable[..., int] = click.IntRange(1, MAX_VIEWS).convert
+        if "," not in str(value):
+            return one(value, param, ctx)
+        return [one(part, param, ctx) for part in _parts(self, value, False, param, ctx)]
 
 
 class Rows(click.ParamType):

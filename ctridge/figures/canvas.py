@@ -10,12 +10,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ctridge.result import Panel, Sweep
+from ctridge.limits import NAMES
+from ctridge.result import Panel, Result, Sweep
 
 DPI = 100
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 WINNER, RUNNER_UP, DETAIL, RIDGE, GAUSSIAN = "#009E73", "#56B4E9", "#F0E442", "#0072B2", "#D55E00"
-SYMBOLS = {"tau": "τ", "sigma": "σ", "center": "center"}
+SYMBOLS = {"tau": "τ", "sigma": "σ", "center": "center", "views": "views"}
 
 
 @contextmanager
@@ -36,7 +37,17 @@ def render(figure: Figure) -> NDArray[np.uint8]:
 
 def label(panel: Panel) -> str:
     option, value = panel.setting
-    return f"{SYMBOLS[option]} = {value:.10g}"
+    if option == "method":
+        return NAMES[panel.family]
+    return f"{value} views" if option == "views" else f"{SYMBOLS[option]} = {value:.10g}"
+
+
+def weight(result: Result) -> str:
+    """What sets how smooth the image is."""
+    recipe = result.recipe
+    if recipe.method == "fbp":
+        return f"{recipe.filter}, cutoff {recipe.cutoff:.10g}"
+    return f"τ = {recipe.tau:.10g}" if recipe.sigma is None else f"σ = {recipe.sigma:.10g}"
 
 
 def plain(text: str) -> str:
@@ -44,9 +55,12 @@ def plain(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
+def slice_title(name: str, result: Result, views: bool = True) -> str:
+    return f"{name}: {f'{result.views} views, ' * views}{result.size} × {result.size} pixels"
+
+
 def sweep_title(sweep: Sweep) -> str:
-    result = sweep.winner.result
-    return f"{sweep.name}: {result.views} views, {result.size} × {result.size} pixels"
+    return slice_title(sweep.name, sweep.winner.result, views=sweep.varied != "views")
 
 
 def headline(figure: Figure, title: str, remark: str) -> None:

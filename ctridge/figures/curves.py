@@ -1,4 +1,4 @@
-"""The curves behind a sweep: noise against sharpness, and error against τ and σ."""
+"""The curves behind a sweep: noise against sharpness, and error against what it varies."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, WINNER, canvas, headline, label, render, sweep_title
+from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, SYMBOLS, WINNER, canvas, headline, label, render, sweep_title
+from ctridge.limits import NAMES
 from ctridge.result import Panel, Sweep
 
 _LAYOUT = {"left": 0.05, "right": 0.985, "top": 0.82, "bottom": 0.11, "wspace": 0.3}
 _SHARPNESS, _NOISE = "sharpness (1 / edge width in pixels)", "noise (share of edge height)"
+_AXES = {"sigma": "σ (pixels)", "center": "center (column)"}
 _MOST_TICKS = 8
 _BEST = {"marker": "o", "markersize": 15, "markerfacecolor": "none", "color": WINNER, "markeredgewidth": 2.5, "ls": ""}
 
@@ -19,50 +21,57 @@ def draw_curves(sweep: Sweep) -> NDArray[np.uint8]:
     with canvas(1650, 600) as figure:
         headline(figure, sweep_title(sweep), "A green ring marks the best of a row.")
         plots = figure.subplots(1, 3, gridspec_kw=_LAYOUT)
-        (_over_centers if sweep.winner.varied == "center" else _over_weights)(sweep, *plots)
+        (_over_weights if sweep.varied == "tau" else _over_one_row)(sweep, *plots)
         return render(figure)
 
 
-def _over_weights(sweep: Sweep, trade_off: Axes, by_tau: Axes, by_sigma: Axes) -> None:
+def _over_weights(sweep: Sweep, trade_off: Axes, by_tau: Axes, third: Axes) -> None:
     _trade_off(trade_off, sweep)
-    if sweep.reference is None:
-        held_out = [panel.estimated_error for panel in sweep.ridge]
-        _curve(by_tau, sweep.ridge, held_out, RIDGE, "Error against τ", "error on held-out views (empty image: 1)")
+    _error_curve(by_tau, sweep, "tau")
+    if "sigma" in sweep.rows:
+        _error_curve(third, sweep, "sigma")
     else:
-        _rmse_curve(by_tau, sweep, sweep.ridge, RIDGE, "Error against τ")
-    _rmse_curve(by_sigma, sweep, sweep.gaussian, GAUSSIAN, "Error against σ")
-    by_tau.set_xlabel("τ")
-    by_sigma.set_xlabel("σ (pixels)")
+        _curve(third, sweep.panels, [panel.sharpness for panel in sweep.panels], "Sharpness", _SHARPNESS)
 
 
-def _over_centers(sweep: Sweep, sharpness: Axes, noise: Axes, error: Axes) -> None:
-    row = sweep.ridge
-    _curve(sharpness, row, [panel.sharpness for panel in row], RIDGE, "Sharpness against center", _SHARPNESS)
-    _curve(noise, row, [panel.noise for panel in row], RIDGE, "Noise against center", _NOISE)
-    _rmse_curve(error, sweep, row, RIDGE, "Error against center")
-    for plot in (sharpness, noise, error):
-        plot.set_xlabel("center (column)")
+def _over_one_row(sweep: Sweep, sharpness: Axes, noise: Axes, error: Axes) -> None:
+    row = sweep.panels
+    _curve(sharpness, row, [panel.sharpness for panel in row], "Sharpness", _SHARPNESS)
+    _curve(noise, row, [panel.noise for panel in row], "Noise", _NOISE)
+    _error_curve(error, sweep, sweep.varied)
 
 
-def _rmse_curve(plot: Axes, sweep: Sweep, panels: Sequence[Panel], colour: str, title: str) -> None:
-    if sweep.reference is None or not panels:
-        plot.set_title(title)
-        _explain(plot, "Needs --reference." if panels else "None was asked for.")
+def _error_curve(plot: Axes, sweep: Sweep, varied: str) -> None:
+    def errors(panels: Sequence[Panel]) -> list[float | None]:
+        return [panel.estimated_error if sweep.reference is None else panel.result.rmse for panel in panels]
+
+    if all(error is None for error in errors(sweep.panels)):
+        plot.set_title(f"Error against {SYMBOLS[varied]}")
+        _explain(plot, "Needs --reference.")
         return
-    unit = f"RMSE (attenuation {sweep.winner.result.unit})"
-    _curve(plot, panels, [panel.result.rmse for panel in panels], colour, title, unit)
-    plot.set_ylim(0, 1.08 * max(panel.result.rmse or 0 for panel in sweep.panels) or 1)  # One scale for all rows.
+    unit = (
+        f"{'distance to the TV pilot' if sweep.reference is None else 'RMSE'} (attenuation {sweep.winner.result.unit})"
+    )
+    if sweep.reference is None and sweep.estimate == "held-out":
+        unit = "error on held-out views (empty image: 1)"
+    _curve(plot, sweep.rows[varied], errors(sweep.rows[varied]), "Error", unit)
+    plot.set_ylim(0, 1.08 * max(error or 0 for error in errors(sweep.panels)) or 1)  # One scale for all rows.
 
 
-def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], colour: str, title: str, unit: str) -> None:
+def _colour(panel: Panel) -> str:
+    return GAUSSIAN if panel.varied == "sigma" else RIDGE
+
+
+def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], name: str, unit: str) -> None:
     """The values stand at even steps, since a list may hold 0 and span many decades."""
     heights = np.array(errors, float)
-    plot.plot(heights, "o-", color=colour)
+    plot.plot(heights, "o-", color=_colour(panels[0]))
     best = [index for index, panel in enumerate(panels) if panel.best]
     plot.plot(best, heights[best], **_BEST)  # type: ignore[arg-type]
     ticks = range(0, len(panels), len(panels) // (_MOST_TICKS + 1) + 1)
     plot.set_xticks(ticks, [f"{panels[index].setting[1]:.6g}" for index in ticks], size=10)
-    plot.set(title=title, ylabel=unit)
+    varied = panels[0].varied
+    plot.set(title=f"{name} against {SYMBOLS[varied]}", xlabel=_AXES.get(varied, SYMBOLS[varied]), ylabel=unit)
     plot.set_ylim(0, 1.08 * np.nanmax(heights, initial=0) or 1)
     plot.grid(alpha=0.3)
 
@@ -73,9 +82,9 @@ def _trade_off(plot: Axes, sweep: Sweep) -> None:
     if not points:
         _explain(plot, "The images have no edges\nor no noise to measure.")
         return
-    for name, row, colour in (("ridge", sweep.ridge, RIDGE), ("Gaussian", sweep.gaussian, GAUSSIAN)):
+    for row in sweep.rows.values():
         if shown := [points[panel] for panel in row if panel in points]:
-            plot.plot(*np.transpose(shown), "o-", color=colour, label=name)
+            plot.plot(*np.transpose(shown), "o-", color=_colour(row[0]), label=NAMES[row[0].family])
     for panel, point in points.items():
         if panel.best:
             plot.plot(*point, **_BEST)  # type: ignore[arg-type]
@@ -83,6 +92,7 @@ def _trade_off(plot: Axes, sweep: Sweep) -> None:
     plot.yaxis.set_major_formatter("{x:g}")
     plot.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
     plot.margins(0.2, 0.12)
+    plot.locator_params(axis="x", nbins=6)
     plot.grid(alpha=0.3)
     plot.legend(loc="upper left")
     _label_points(plot, points)
@@ -101,10 +111,9 @@ def _label_points(plot: Axes, points: dict[Panel, tuple[float, float]]) -> None:
             middle = at + way * (half + gap / np.hypot(*way))
             inside = plot.bbox.contains(*(middle - half)) and plot.bbox.contains(*(middle + half))
             if inside and not (np.abs(taken - middle) < half + 3).all(axis=1).any():
-                colour = RIDGE if panel.result.sigma is None else GAUSSIAN
                 offset = tuple((middle - at) * 72 / DPI)
                 plot.annotate(
-                    text, point, offset, textcoords="offset points", ha="center", va="center", size=10, c=colour
+                    text, point, offset, textcoords="offset points", ha="center", va="center", size=10, c=_colour(panel)
                 )
                 box = np.mgrid[-1:1:15j, -1:1:3j].reshape(2, -1).T
                 taken = np.concatenate([taken, middle + box * (half - 3)])

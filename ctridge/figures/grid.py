@@ -13,14 +13,15 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render, sweep_title
+from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render, sweep_title, weight
 from ctridge.figures.window import grey_window, to_grey
 from ctridge.geometry import Array
+from ctridge.limits import NAMES
 from ctridge.result import Panel, Sweep
 
 _SIDE = 290  # Of a panel.
 _DETAIL_SHAPE = 0.6  # A detail's height over its width.
-_GAP, _TITLE, _SCORES, _LEFT, _RIGHT, _TOP = 16, 36, 84, 52, 130, 70
+_GAP, _TITLE, _SCORES, _LEFT, _RIGHT, _TOP = 16, 36, 104, 52, 130, 70
 _CELL_HEIGHT = _TITLE + _SIDE + 4 + round(_DETAIL_SHAPE * _SIDE) + _SCORES
 _MOST_ACROSS, _LEAST_ACROSS = 7, 3
 
@@ -34,7 +35,7 @@ class _Cell:
 
 
 def draw_grid(sweep: Sweep) -> NDArray[np.uint8]:
-    """A row of τ and a row of σ in one grey window, each panel above a magnified detail and its scores."""
+    """Rows of panels in one grey window, each panel above a magnified detail and its scores."""
     guide = sweep.winner.result.image if sweep.reference is None else sweep.reference
     window, detail = grey_window(guide), _busiest_part(guide)
     rows = _rows(sweep)
@@ -57,46 +58,49 @@ def draw_grid(sweep: Sweep) -> NDArray[np.uint8]:
 def _judge(sweep: Sweep) -> str:
     if sweep.reference is not None:
         return "Best is by RMSE against the reference."
-    if sweep.winner.varied == "tau":
-        return "Best is by held-out views, which cannot judge σ."
-    return (
-        "The data do not fix the center."
-        if sweep.automatic is None
-        else f"The data put the center at {sweep.automatic:g}."
-    )
+    if sweep.estimate:
+        return "Best is by held-out views." if sweep.estimate == "held-out" else "Best is nearest to the TV pilot."
+    if sweep.automatic is None:
+        return "The data do not fix the center."
+    return f"The data put the center at {sweep.automatic:g}."
 
 
 def _rows(sweep: Sweep) -> list[tuple[str, list[_Cell]]]:
-    ridge = f"Ridge, τ = {sweep.winner.result.tau:.10g}" if sweep.winner.varied == "center" else "Ridge"
-    groups = [(ridge, sweep.ridge), ("Gaussian filter of τ = 0", sweep.gaussian)]
-    rows = [(name, [_cell(panel, sweep) for panel in panels]) for name, panels in groups if panels]
+    first = sweep.panels[0]
+    names = {
+        "sigma": "Gaussian filter of τ = 0",
+        "method": "",
+        "center": f"{NAMES[first.family]}, {weight(first.result)}",
+    }
+    rows = [
+        (names.get(varied, NAMES[first.family]), [_cell(panel, sweep) for panel in panels])
+        for varied, panels in sweep.rows.items()
+    ]
     if sweep.reference is not None:
         rows[-1][1].append(_Cell("Reference", sweep.reference))
-    return [
-        (name, cells[start : start + _MOST_ACROSS])
-        for name, cells in rows
-        for start in range(0, len(cells), _MOST_ACROSS)
-    ]
+    across = _LEAST_ACROSS if sweep.varied == "method" else _MOST_ACROSS
+    return [(name, cells[start : start + across]) for name, cells in rows for start in range(0, len(cells), across)]
 
 
 def _cell(panel: Panel, sweep: Sweep) -> _Cell:
     result = panel.result
-    lines = [
+    counted = result.iterations and (result.sigma is None or panel.varied == "method")
+    lines: list[list[tuple[str, object]]] = [
         [("PSNR {:.2f} dB", result.psnr), ("SSIM {:.3f}", result.ssim)],
         [("noise {:.3f}", panel.noise), ("sharpness {:.3f}", panel.sharpness)],
         [
-            ("held-out {:.3f}", panel.estimated_error),
-            (
-                "{} steps" if result.converged else "{} steps (limit)",
-                result.iterations if result.sigma is None else None,
-            ),
+            ("to pilot {:.3g}" if sweep.estimate == "pilot" else "held-out {:.3f}", panel.estimated_error),
+            ("{} steps" if result.converged else "{} steps (limit)", result.iterations if counted else None),
         ],
     ]
+    if panel.varied in ("method", "views"):
+        lines.insert(0, [("{}", weight(result)), ("{:.2g} s", panel.seconds)])
     texts = ["   ".join(form.format(value) for form, value in line if value is not None) for line in lines]
     title, mark = label(panel), None
     if panel.best:
-        overall = panel is sweep.winner and sweep.reference is not None
-        title += " (best)" if not sweep.gaussian else " (best of all)" if overall else f" (best {title[0]})"
+        title += (
+            " (best)" if len(sweep.rows) == 1 else " (best of all)" if panel is sweep.winner else f" (best {title[0]})"
+        )
         mark = WINNER if panel is sweep.winner else RUNNER_UP
     return _Cell(title, result.image, "\n".join(filter(None, texts)), mark)
 

@@ -61,7 +61,8 @@ def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
 
         pixels = read_result(path)
     else:  # DICOM files are named in every way, and often have no suffix.
-        pixels, pixel_size = _read_dicom(path)
+        hounsfield, pixel_size = read_hounsfield(path)
+        pixels = _WATER_PER_MM * np.maximum(1 + hounsfield / 1000, 0)
     check_count(f"The width of {path}", max(pixels.shape), MAX_SIZE)
     with np.errstate(over="ignore"):
         image = np.array(pixels, np.float32)
@@ -70,7 +71,8 @@ def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
     return image, pixel_size
 
 
-def _read_dicom(path: Path) -> tuple[NDArray[Any], float | None]:
+def read_hounsfield(path: Path) -> tuple[NDArray[Any], float | None]:
+    """A DICOM slice, with its padding as air, and its pixel size."""
     import pydicom
     from pydicom.misc import is_dicom
     from pydicom.pixels.processing import apply_modality_lut
@@ -84,4 +86,4 @@ def _read_dicom(path: Path) -> tuple[NDArray[Any], float | None]:
         hounsfield = apply_modality_lut(stored, dataset).astype(np.float64)
         hounsfield[stored == dataset.get("PixelPaddingValue")] = -1000
         spacing = dataset.get("PixelSpacing")
-        return _WATER_PER_MM * np.maximum(1 + hounsfield / 1000, 0), float(spacing[1]) if spacing else None
+        return hounsfield, float(spacing[1]) if spacing else None

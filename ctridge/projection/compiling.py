@@ -30,11 +30,15 @@ def helper(function: Function) -> Function:
     return cast(Function, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
-def kernel(function: Function) -> Function:
-    """Compile `function` at its first call, and say so."""
-    try:
-        compiled, when = njit(cache=True, **_OPTIONS)(function), "once"
-    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
-        compiled, when = njit(**_OPTIONS)(function), "at every run, until NUMBA_CACHE_DIR names a writable folder"
-    event.register("numba:compile", _Announcement(compiled, f"Compiling the projector: a few seconds, {when}."))
-    return cast(Function, compiled)
+def kernel(purpose: str) -> Callable[[Function], Function]:
+    """Compile a function at its first call, and say so."""
+
+    def decorate(function: Function) -> Function:
+        try:
+            compiled, when = njit(cache=True, **_OPTIONS)(function), "once"
+        except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+            compiled, when = njit(**_OPTIONS)(function), "at every run, until NUMBA_CACHE_DIR names a writable folder"
+        event.register("numba:compile", _Announcement(compiled, f"Compiling {purpose}: a few seconds, {when}."))
+        return cast(Function, compiled)
+
+    return decorate

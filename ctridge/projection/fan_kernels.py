@@ -99,7 +99,7 @@ def _walk(pixels: Array, top: int, bottom: int, rays: Integers, lengths: Array, 
             values[column] += (whole + rises) * lengths[column]
 
 
-@kernel
+@kernel("the projector")
 def _apply_views(
     grid: Array,
     transposed: bool,

@@ -160,7 +160,7 @@ def _visit_band(grid: Array, top: int, table: Array, integers: Integers, adjoint
                 sums += line
 
 
-@kernel
+@kernel("the projector")
 def _apply_views(
     grid: Array,
     top: int,

@@ -2,24 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from ctridge.progress import Tick, no_tick
-
-Vector = NDArray[np.float32]
+from ctridge.regression.solution import Solution, Vector, binary_scale
 
 _LSQR_RAN_OUT_OF_STEPS = 7
-
-
-@dataclass(frozen=True)
-class Solution:
-    values: Vector
-    iterations: int
-    converged: bool
 
 
 def augment(X: LinearOperator, tau: float) -> LinearOperator:
@@ -42,7 +32,7 @@ def solve_augmented(system: LinearOperator, y: Vector, tol: float, limit: int, t
         tick()
         return np.asarray(system.matvec(beta))
 
-    scale = _scale(y)
+    scale = binary_scale(y)
     target = np.zeros(system.shape[0], np.float32)
     target[: y.size] = y / scale
     watched = LinearOperator(system.shape, matvec=counted, rmatvec=system.rmatvec, dtype=np.float32)
@@ -67,7 +57,7 @@ def ridge_path(
     With `observe`, a solution is ``observe·β``. β is never formed, and the stopping test is then the
     one on the gradient alone.
     """
-    scale = _scale(y)
+    scale = binary_scale(y)
     u = (y / scale).astype(np.float32)
     y_norm = _normalise(u)
     v = np.array(X.rmatvec(u), np.float32)
@@ -126,8 +116,3 @@ def _normalise(vector: Vector) -> float:
     if norm > 0:
         vector /= norm
     return norm
-
-
-def _scale(y: Vector) -> float:
-    """A power of two near y's largest value. Dividing by it is exact, and keeps squares within float32."""
-    return math.ldexp(0.5, math.frexp(float(np.abs(y).max()))[1])

@@ -7,14 +7,15 @@ from typing import Any
 from ctridge.errors import CtridgeError
 from ctridge.io.arrange import AXES
 from ctridge.limits import MAX_BIN
-from ctridge.methods.ridge import Solver
-from ctridge.progress import no_tick
+from ctridge.methods.solver import Solver
+from ctridge.methods.table import prepare
+from ctridge.progress import no_progress, no_tick
 from ctridge.projection.threads import single_blas_thread
-from ctridge.quality.held_out import choose_tau
+from ctridge.recipe import Recipe
 from ctridge.result import Fact, Findings, Result
 from ctridge.scan import Scan
 from ctridge.workflows.plan import Plan, Request
-from ctridge.workflows.reconstruct import solve_rows
+from ctridge.workflows.reconstruct import settle
 from ctridge.workflows.survey import Survey
 
 _PREVIEW_COLUMNS = 400
@@ -49,9 +50,10 @@ def _preview(survey: Survey, wanted: Request) -> Result:
     if wanted.bin == 1 and wanted.size is None:
         wanted = replace(wanted, bin=min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN))
     plan = Plan(scan, replace(wanted, angles=wanted.angles or min(scan.views, _PREVIEW_VIEWS)), survey=survey)
-    plan.check_one_slice("The preview")
+    projector, sinogram = plan.only_slice("The preview")
     solver = Solver(tol=1e-4)
-    return solve_rows(plan, "ridge", choose_tau(*plan.typical(), solver, no_tick)[0], None, solver)
+    recipe = settle(Recipe.of("ridge"), solver, projector, sinogram, no_progress)
+    return plan.result(prepare(projector, recipe, solver)(sinogram, no_tick), recipe)
 
 
 def _facts(survey: Survey, stated: Scan) -> tuple[Fact, ...]:

@@ -10,12 +10,15 @@ from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Array, make_beam
 from ctridge.limits import MAX_BIN, MAX_RING_WIDTH, MAX_SIZE, MAX_VALUES_HELD, MAX_VIEWS, RING_WIDTH
 from ctridge.methods.filters import gaussian
+from ctridge.methods.ridge import contrast_loss
 from ctridge.prepare.binning import bin_columns, binned_center
 from ctridge.prepare.grid import covering_size, fit_to
 from ctridge.prepare.steps import refine
 from ctridge.prepare.views import choose_views
 from ctridge.projection.projector import Projector
 from ctridge.quality.metrics import reference_scores
+from ctridge.recipe import Recipe
+from ctridge.regression.solution import Solution
 from ctridge.result import Result
 from ctridge.scan import Scan
 from ctridge.workflows.survey import Survey
@@ -35,6 +38,10 @@ class Request:
     remove_rings: bool = False
     ring_width: int = RING_WIDTH
     threads: int | None = None
+
+    def of_one_slice(self) -> "Request":
+        """For the commands that take the middle row unless told."""
+        return replace(self, slices="middle") if self.slices is None else self
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,39 +115,46 @@ class Plan:
         if repaired:
             _log.info("Repaired %d rays that had no usable reading.", repaired)
 
-    def check_one_slice(self, what: str) -> None:
+    def only_slice(self, what: str) -> tuple[Projector, Array]:
         if len(self.rows) > 1:
             raise CtridgeError(f"{what} shows one slice, but --slices asks for {len(self.rows)}.")
+        [one] = self.slices()
+        return self.projector(one.center, one.grid), one.sinogram
 
-    def finish(self, solved: Array, sigma: float | None) -> Array:
+    def finish(self, solved: Array, sigma: float | None = None) -> Array:
         """A solution on the grid as the user's image: blurred if asked, cropped, and in its unit."""
-        return fit_to(gaussian(solved, sigma) if sigma else solved, self.size) / np.float32(self._pixel_width())
+        return fit_to(gaussian(solved, sigma) if sigma else solved, self.size) / np.float32(self.pixel_width)
 
-    def result(
-        self, image: Array, method: str, tau: float, sigma: float | None, iterations: int, converged: bool
-    ) -> Result:
+    def result(self, solution: Solution, recipe: Recipe) -> Result:
+        """Of one slice, solved on the grid."""
+        return self.describe(
+            self.finish(solution.values, recipe.sigma), recipe, solution.iterations, solution.converged
+        )
+
+    def describe(self, image: Array, recipe: Recipe, iterations: int, converged: bool) -> Result:
         return Result(
             image,
-            method,
-            tau,
-            sigma,
+            recipe,
             views=self.views.size,
             center=self.center(self.rows[len(self.rows) // 2]),
             rows=self.rows,
-            pixel_size=self._pixel_width() if self.survey.scan.pixel_size else None,
+            pixel_size=self.pixel_width if self.survey.scan.pixel_size else None,
             iterations=iterations,
             converged=converged,
+            contrast_loss=contrast_loss(self.geometry, recipe.tau) if recipe.method == "ridge" and recipe.tau else None,
             **reference_scores(image, self.reference),
         )
+
+    @property
+    def pixel_width(self) -> float:
+        """Of an image pixel, in the length unit of the results."""
+        return self._request.bin * self.survey.scan.pixel_at_axis
 
     def _end(self, row: int) -> int:
         return min(row + self._request.bin, self.survey.scan.rows)
 
     def _binned(self, center: float) -> float:
         return binned_center(center, self.survey.scan.columns, self._request.bin)
-
-    def _pixel_width(self) -> float:
-        return self._request.bin * self.survey.scan.pixel_at_axis
 
     def _slice(self, row: int, sinograms: Array) -> Slice:
         request, center, grid = self._request, self.center(row), self.geometry.size
@@ -152,7 +166,7 @@ class Plan:
     def _check_reference_unit(self, reference: Array) -> None:
         """An image sums to what each view does. A reference in grey levels would make every score meaningless."""
         scan = self.survey.scan
-        measured = float(self.typical()[1].sum(dtype=np.float64)) / self.views.size / self._pixel_width()
+        measured = float(self.typical()[1].sum(dtype=np.float64)) / self.views.size / self.pixel_width
         total = float(reference.sum(dtype=np.float64))
         if measured <= 0 or total < 0.5 * np.abs(reference).sum(dtype=np.float64):
             return

@@ -1,20 +1,19 @@
 """One image, or one volume, from a scan."""
 
 import logging
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ctridge.errors import check_choice, check_number
 from ctridge.geometry import Array
-from ctridge.limits import MAX_SIGMA, MAX_TAU, METHODS, TOLERANCE
-from ctridge.methods.ridge import Solver, ridge
-from ctridge.progress import Progress, Tick, no_progress, no_tick
+from ctridge.methods.ridge import for_one_solve
+from ctridge.methods.solver import Solve, Solver
+from ctridge.methods.table import prepare
+from ctridge.progress import Progress, no_progress, no_tick
+from ctridge.projection.projector import Projector
 from ctridge.projection.threads import single_blas_thread
-from ctridge.quality.held_out import choose_tau
-from ctridge.regression.ridge import Solution
+from ctridge.recipe import SETTINGS, SOLVER_OPTIONS, Recipe
 from ctridge.result import Result
 from ctridge.scan import Scan
 from ctridge.workflows.plan import Plan, Request
@@ -26,56 +25,60 @@ def reconstruct(
     scan: Scan,
     method: str = "ridge",
     tau: float | str | None = None,
-    sigma: float | None = None,
+    sigma: float | str | None = None,
     *,
-    tol: float = TOLERANCE,
-    max_iterations: int | None = None,
-    projector: str = "auto",
     progress: Progress = no_progress,
-    **request: Any,
+    **options: Any,
 ) -> Result:
-    """Minimise ‖Xβ − y‖² + tau·‖β‖² for each slice, then blur by `sigma` pixels if that is given.
+    """Minimise ‖Xβ − y‖² + tau·R(β) for each slice, or back-project it, then blur by `sigma` pixels if that is given.
 
-    `tau` defaults to "auto", which chooses it by held-out views, or to 0 if `sigma` is given. The other
-    arguments are the command line's options of the same names; `request` takes `angles`, `slices`,
-    `size`, `bin`, `remove_rings`, `ring_width` and `threads`.
+    `method` is "ridge", "kernel", "tv" or "fbp". `tau` and `sigma` may be "auto". `tau` defaults to that or, for
+    ridge with a `sigma`, to 0. `options` are the command line's of the same names; docs/python.md lists them.
     """
-    check_choice("method", method, METHODS)
-    if tau is None:
-        tau = "auto" if sigma is None else 0.0
-    if tau != "auto":
-        check_number("tau", tau, 0, MAX_TAU)
-    if sigma is not None:
-        check_number("sigma", sigma, 0, MAX_SIGMA)
-    solver = Solver(tol, max_iterations, projector)
+    recipe, solver, request = split_options(method, tau=tau, sigma=sigma, **options)
     with single_blas_thread():
-        plan = Plan(scan, Request(**request))
-        if tau == "auto":
-            with progress("Choosing tau", solver.limit(1)) as tick:
-                tau, _ = choose_tau(*plan.typical(), solver, tick)
-            _log.info("Chose tau = %g by held-out views.", tau)
-        elif scan.rows == 1:
-            solver = solver.for_one_solve(plan.geometry, float(tau))
-        return solve_rows(plan, method, float(tau), sigma, solver, progress)
+        plan = Plan(scan, request)
+        if recipe.open:
+            recipe = settle(recipe, solver, *plan.typical(), progress)
+        elif scan.rows == 1 and recipe.method == "ridge":
+            solver = for_one_solve(solver, plan.geometry, recipe.tau or 0)
+        return _solve_rows(plan, recipe, solver, progress)
 
 
-def solve_rows(
-    plan: Plan, method: str, tau: float, sigma: float | None, solver: Solver, progress: Progress = no_progress
-) -> Result:
-    """Every slice of `plan`, at a known τ."""
+def split_options(method: str, **options: Any) -> tuple[Recipe, Solver, Request]:
+    """Check a command's options, and sort them by what they are for."""
+    recipe = Recipe.of(method, **{name: options.pop(name, None) for name in SETTINGS})
+    solver = Solver.of(method, *(options.pop(name, None) for name in SOLVER_OPTIONS))
+    return recipe, solver, Request(**options)
 
+
+def settle(recipe: Recipe, solver: Solver, projector: Projector, sinogram: Array, progress: Progress) -> Recipe:
+    """Choose the settings that are open, and say so."""
+    if not recipe.open:
+        return recipe
+    from ctridge.quality.automatic import Chooser  # Imports numba, which a small ridge solve does without.
+
+    with progress(f"Choosing {' and '.join(sorted(recipe.open))}", None) as tick:
+        settled = Chooser(projector, sinogram, tick).settle(recipe, solver)
+    for name in sorted(recipe.open, reverse=True):
+        judge = "held-out views" if (recipe.method, name) == ("tv", "tau") else "the distance to a quick TV image"
+        _log.info("Chose %s = %g by %s.", name, getattr(settled, name), judge)
+    return settled
+
+
+def _solve_rows(plan: Plan, recipe: Recipe, solver: Solver, progress: Progress) -> Result:
     @lru_cache(maxsize=1)  # Rows share a system unless the axis is tilted, or the object widens.
-    def solver_at(center: float, grid: int) -> Callable[[Array, Tick], Solution]:
-        return ridge(plan.projector(center, grid), tau, solver)
+    def solver_at(center: float, grid: int) -> Solve:
+        return prepare(plan.projector(center, grid), recipe, solver)
 
     single = len(plan.rows) == 1
     volume = np.empty((len(plan.rows), plan.size, plan.size), np.float32)
     iterations, converged = 0, True
-    with progress("Solving", solver.limit(tau)) if single else progress("Slices", len(plan.rows)) as tick:
+    with progress("Solving", solver.limit(recipe.tau)) if single else progress("Slices", len(plan.rows)) as tick:
         for index, one in enumerate(plan.slices()):
             solution = solver_at(one.center, one.grid)(one.sinogram, tick if single else no_tick)
-            volume[index] = plan.finish(solution.values, sigma)
+            volume[index] = plan.finish(solution.values, recipe.sigma)
             iterations, converged = max(iterations, solution.iterations), converged and solution.converged
             if not single:
                 tick()
-    return plan.result(volume[0] if single else volume, method, tau, sigma, iterations, converged)
+    return plan.describe(volume[0] if single else volume, recipe, iterations, converged)

@@ -10,10 +10,15 @@ import numpy as np
 
 from ctridge.figures.window import preview
 from ctridge.io.destination import Destination, Writer
-from ctridge.io.writers import write_csv, write_png, write_tiff, write_values
-from ctridge.result import Findings, Result, Sweep
+from ctridge.io.volume_file import write_values
+from ctridge.io.writers import write_csv, write_png
+from ctridge.result import Findings, Result, Sweep, Uncertainty
 
-_SWEEP_FILES = ("grid.png", "curves.png", "panels.tif", "results.csv")
+_FOLDERS = {
+    "sweep": ("grid.png", "panels.tif", "results.csv", "curves.png"),
+    "compare": ("grid.png", "panels.tif", "results.csv"),
+    "uncertainty": ("maps.png", "std.tif", "bias.tif", "bias_variance.png", "bias_variance.csv"),
+}
 
 
 def is_folder(output: str | None) -> bool:
@@ -58,9 +63,11 @@ def file_destination(
     )
 
 
-def sweep_destination(output: str | None, stem: str, overwrite: bool, keep: Sequence[Path]) -> Destination:
+def folder_destination(
+    command: str, output: str | None, stem: str, overwrite: bool, keep: Sequence[Path]
+) -> Destination:
     return Destination(
-        lambda number: [Path(output or f"{stem}_sweep{number}", name) for name in _SWEEP_FILES],
+        lambda number: [Path(output or f"{stem}_{command}{number}", name) for name in _FOLDERS[command]],
         output is None,
         overwrite,
         keep,
@@ -72,7 +79,7 @@ def save_result(result: Result, destination: Destination) -> list[Path]:
         if path.suffix.lower() == ".png":
             write_png(path, preview(result.image))
         else:
-            write_values(path, result)
+            write_values(path, result.image, result.pixel_size, result.settings())
 
     return destination.write([write] * len(destination.names("")))
 
@@ -85,9 +92,24 @@ def save_sweep(sweep: Sweep, destination: Destination) -> list[Path]:
     pages, settings = np.stack([result.image for result in results]), [result.settings() for result in results]
     writers: list[Writer] = [
         partial(write_png, pixels=draw_grid(sweep)),
-        partial(write_png, pixels=draw_curves(sweep)),
-        partial(write_tiff, pages=pages, pixel_size=results[0].pixel_size, settings={"panels": settings}),
+        partial(write_values, values=pages, pixel_size=results[0].pixel_size, settings={"panels": settings}),
         partial(write_csv, records=[panel.record() for panel in sweep.panels]),
+    ]
+    if sweep.varied != "method":
+        writers.append(partial(write_png, pixels=draw_curves(sweep)))
+    return destination.write(writers)
+
+
+def save_uncertainty(found: Uncertainty, destination: Destination) -> list[Path]:
+    from ctridge.figures.uncertainty import draw_maps, draw_trade_off
+
+    write_map = partial(write_values, pixel_size=found.result.pixel_size, settings=found.result.settings())
+    writers: list[Writer] = [
+        partial(write_png, pixels=draw_maps(found)),
+        partial(write_map, values=found.std),
+        partial(write_map, values=found.bias),
+        partial(write_png, pixels=draw_trade_off(found)),
+        partial(write_csv, records=found.records()),
     ]
     return destination.write(writers)
 

@@ -1,0 +1,59 @@
+"""The report that `sweep` and `compare` share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ctridge.cli.console import plain_value, result_record
+
+if TYPE_CHECKING:
+    from ctridge.result import Panel, Sweep
+
+_FORMS = {"estimated_error": ".4g", "noise": ".4f", "sharpness": ".3f", "rmse": ".4g", "psnr": ".2f", "ssim": ".3f"}
+_ESTIMATES = {"pilot": "to pilot", "held-out": "held-out"}
+
+
+def panel_name(panel: "Panel") -> str:
+    option, value = panel.setting
+    return panel.family if option == "method" else f"{option} = {plain_value(value)}"
+
+
+def table(found: "Sweep") -> str:
+    rows = [_cells(panel, found) for panel in found.panels]
+    heads = [head for head in rows[0] if any(row[head] for row in rows)]
+    columns = [["", *map(panel_name, found.panels)], *([head, *(row[head] for row in rows)] for head in heads)]
+    widths = [max(map(len, column)) for column in columns]
+    lines = [
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
+        for line in zip(*columns, strict=True)
+    ]
+    return "\n".join(lines + ["* stopped at the step limit"] * any("*" in row["steps"] for row in rows))
+
+
+def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
+    result, record = panel.result, panel.record()
+    chosen = {name: value for name, value in result.recipe.settings().items() if name not in ("kernel", "length_scale")}
+    setting = ", ".join(f"{name} {plain_value(value)}" for name, value in chosen.items())
+    counted = result.iterations and panel.varied != "sigma"
+    return {
+        "setting": setting if panel.varied in ("method", "views") else "",
+        "steps": f"{result.iterations}{' ' if result.converged else '*'}" if counted else "",
+        "seconds": "" if panel.seconds is None else f"{panel.seconds:.2f}",
+        **{
+            name.replace("estimated_error", _ESTIMATES.get(found.estimate or "", name)): (
+                "" if record[name] is None else format(record[name], form)
+            )
+            for name, form in _FORMS.items()
+        },
+        "": "best" if panel.best else "",
+    }
+
+
+def sweep_record(source: str | None, found: "Sweep", paths: Sequence[Path], seconds: float) -> dict[str, object]:
+    panels = [
+        {**panel.result.recipe.settings(), **panel.record()}
+        | ({} if panel.seconds is None else {"seconds": round(panel.seconds, 3)})
+        for panel in found.panels
+    ]
+    files = {"input": source, "output": str(paths[0].parent), "preview": str(paths[0])}
+    return {**files, **result_record(found.winner.result, seconds), "estimate": found.estimate, "panels": panels}

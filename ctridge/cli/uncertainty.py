@@ -1,0 +1,68 @@
+"""`ctridge uncertainty`."""
+
+import time
+from typing import Any
+
+import click
+
+from ctridge import limits
+from ctridge.cli import options
+from ctridge.cli.console import Console, result_record
+from ctridge.cli.values import Number
+
+
+@click.command(short_help="Map the noise and the bias of a ridge image.")
+@click.argument("source", required=False, type=options.FILE, metavar="[SCAN]")
+@options.tau_option("auto")
+@click.option(
+    "--noise",
+    type=Number(0, limits.MAX_NOISE),
+    metavar="SIGMA",
+    help="Standard deviation of every line integral, after any --bin. Default: each ray's, estimated from the scan.",
+)
+@options.scan_options
+@options.solver_options
+@options.output_options("DIR", "The folder to write. Default: the scan's name with _uncertainty.")
+@options.json_option
+def uncertainty(
+    source: str | None, output: str | None, overwrite: bool, quiet: bool, as_json: bool, **settings: Any
+) -> None:
+    """Map the standard deviation and the bias of one ridge slice of SCAN, and plot both against tau.
+    With no SCAN, use the built-in sample.
+
+    Writes std.tif, bias.tif, maps.png, bias_variance.csv and bias_variance.png.
+
+    \b
+    Examples:
+      ctridge uncertainty
+      ctridge uncertainty scan.h5 --tau 100 --noise 0.01
+    """
+    description = options.take_description(settings)
+    from ctridge.workflows import saving
+    from ctridge.workflows.uncertainty import uncertainty as run
+
+    console, started = Console(quiet, as_json), time.perf_counter()
+    with console.failing(source):
+        scan = options.open_scan(source, description, settings["angles"], console)
+        destination = saving.folder_destination("uncertainty", output, saving.stem_of(source), overwrite, scan.files)
+        destination.check()
+        found = run(scan, progress=console.progress, **settings)
+        paths = saving.save_uncertainty(found, destination)
+    console.describe(found.result)
+    console.wrote(paths)
+    (least, most), unit = found.noise, found.result.unit
+    lines = [
+        f"ray noise           {least:.3g}"
+        + f" to {most:.3g}" * (most > least)
+        + " (estimated)" * (settings["noise"] is None),
+        f"standard deviation  {found.rms_std:.3g} {unit} (root mean square)",
+        f"bias                {found.rms_bias:.3g} {unit} (root mean square{', estimated' * found.estimated})",
+        f"least error at      tau = {found.best_tau:g}",
+    ]
+    record = {
+        **{"input": source, "output": str(paths[0].parent), "preview": str(paths[0])},
+        **result_record(found.result, time.perf_counter() - started),
+        **{"ray_noise": found.noise, "std": found.rms_std, "bias": found.rms_bias},
+        **{"bias_estimated": found.estimated, "best_tau": found.best_tau},
+    }
+    console.report("\n".join(lines), record)

@@ -1,0 +1,97 @@
+"""Kernel ridge regression: ridge in dual form. docs/theory.md has the derivation."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, lsmr, minres
+
+from ctridge.errors import CtridgeError, check_number
+
+Floats = NDArray[np.floating[Any]]
+
+_STEPS_PER_SAMPLE = 50
+_LSMR_RAN_OUT_OF_STEPS = 7
+
+
+def kernel_ridge(
+    K: ArrayLike | sparse.sparray | LinearOperator,
+    y: ArrayLike,
+    tau: float,
+    *,
+    preconditioner: LinearOperator | None = None,
+    start: Floats | None = None,
+    stop: Callable[[Floats], bool] | None = None,
+) -> Floats:
+    """α = (K + tau·I)⁻¹y, for a symmetric, positive semi-definite K. `y` may have several columns.
+
+    The fit is Kα, and a new point x is predicted by Σ K(x, xᵢ)·αᵢ. Where K + tau·I is singular, α is the
+    shortest least-squares solution, whose fit is the limit as tau falls to 0.
+
+    An array is factorised. A sparse K or a LinearOperator is solved by MINRES, to about its precision, or
+    until `stop` returns true for a step's α. `preconditioner` approximates the inverse, and `start` α. With
+    either, a singular system gives a least-squares solution in the preconditioner's norm, not the shortest.
+    """
+    check_number("tau", tau, 0, np.finfo(float).max)
+    iterate = isinstance(K, LinearOperator) or sparse.issparse(K)
+    kernel, targets = aslinearoperator(K) if iterate else np.asarray(K, np.float64), np.asarray(y)
+    if targets.ndim not in (1, 2) or not targets.size or kernel.shape != (len(targets),) * 2:
+        raise CtridgeError(f"K must be n × n for n values of y, but K is {kernel.shape} and y is {targets.shape}.")
+    if not np.isfinite(targets).all() or not (iterate or np.isfinite(kernel).all()):
+        raise CtridgeError("K and y must hold only finite numbers.")
+    if not iterate:
+        return _factorised(kernel, targets.astype(np.float64), tau)
+    columns = targets.astype(np.result_type(kernel.dtype, targets.dtype, np.float32)).reshape(len(targets), -1).T
+    solved = [_iterated(kernel, column, float(tau), preconditioner, start, stop) for column in columns]
+    return np.stack(solved, axis=1).reshape(targets.shape)
+
+
+def _factorised(K: Floats, y: Floats, tau: float) -> Floats:
+    largest = float(np.abs(K).max())
+    if np.abs(K - K.T).max() > 1e-5 * largest:
+        raise CtridgeError("K must be symmetric.")
+    # A K that was computed in single precision has rounding errors to match.
+    precision = np.finfo(np.float32 if (K.astype(np.float32) == K).all() and (K % 1).any() else np.float64).eps
+    shifted = K + tau * np.eye(len(K))
+    if tau > 10 * precision * np.trace(K):
+        with suppress(linalg.LinAlgError):
+            return np.asarray(linalg.cho_solve(linalg.cho_factor(shifted, check_finite=False), y, check_finite=False))
+    return np.asarray(linalg.pinvh(shifted, rtol=len(K) ** 0.5 * 4 * precision, check_finite=False) @ y)
+
+
+class _Stopped(Exception):
+    """Carries α out of SciPy's solver, whose callback has no other way to end it."""
+
+
+def _iterated(
+    K: LinearOperator,
+    y: Floats,
+    tau: float,
+    preconditioner: LinearOperator | None,
+    start: Floats | None,
+    stop: Callable[[Floats], bool] | None,
+) -> Floats:
+    def watch(alpha: Floats) -> None:
+        if stop and stop(alpha):
+            raise _Stopped(alpha)
+
+    if not y.any():
+        return np.zeros_like(y)
+    limit, tol = _STEPS_PER_SAMPLE * y.size + 10_000, 10 * float(np.finfo(y.dtype).eps)
+    if tau == 0 and preconditioner is None and start is None and stop is None:
+        alpha, reason, *_ = lsmr(K, y, atol=tol**0.8, btol=tol**0.8, conlim=0, maxiter=limit)
+        unfinished = reason == _LSMR_RAN_OUT_OF_STEPS
+    else:
+        system = LinearOperator(K.shape, matvec=lambda alpha: K.matvec(alpha) + tau * alpha, dtype=y.dtype)
+        try:
+            alpha, unfinished = minres(
+                system, y, start, M=preconditioner, rtol=0 if stop else tol, maxiter=limit, callback=watch
+            )
+        except _Stopped as stopped:
+            return np.asarray(stopped.args[0])
+    if unfinished and not stop:
+        raise CtridgeError(f"kernel_ridge did not converge in {limit} steps.\nRaise tau, or give a preconditioner.")
+    return np.asarray(alpha)

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from helpers import distance, scan_of, sinogram
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from ctridge import Projector, denoise, load_scan, reconstruct
+from ctridge.geometry import make_beam
+from ctridge.methods.solver import Solver
+from ctridge.methods.table import prepare
+from ctridge.recipe import Recipe
+from ctridge.simulate.ellipses import project_ellipses
+from ctridge.simulate.phantoms import head
+
+
+def differences(rows, columns):
+    """A matrix for each of the four neighbours. One that is outside the image is the pixel itself."""
+    index = np.arange(rows * columns).reshape(rows, columns)
+    padded, eye = np.pad(index, 1, mode="edge"), sparse.eye_array(index.size, format="csr")
+    return [
+        eye[near.ravel()] - eye for near in (padded[2:, 1:-1], padded[:-2, 1:-1], padded[1:-1, 2:], padded[1:-1, :-2])
+    ]
+
+
+def excess_over_convex_solver(image, X, y, tau, non_negative):
+    cp = pytest.importorskip("cvxpy")
+    beta = cp.Variable(image.size)
+    tv = cp.sum(cp.norm(cp.vstack([D @ beta for D in differences(*image.shape)]), axis=0)) / 2**0.5
+    objective = cp.sum_squares(X @ beta - y.ravel()) + tau * tv
+    least = cp.Problem(cp.Minimize(objective), [beta >= 0] * non_negative).solve(solver="CLARABEL")
+    beta.value = image.ravel().astype(float)
+    return objective.value / least - 1
+
+
+def solve(geometry, y, tau, threads=None):
+    return prepare(Projector(geometry, threads), Recipe.of("tv", tau=tau), Solver())(np.float32(y), lambda: None)
+
+
+@pytest.mark.parametrize("source", [None, 50])
+@pytest.mark.parametrize("tau", [0.02, 0.3, 5])
+def test_the_objective_is_that_of_a_convex_solver(tau, source):
+    geometry = make_beam(28, np.arange(0, 360, 19.0), 45, source_distance=source)
+    y = np.random.default_rng(0).normal(project_ellipses(head(28), geometry), 0.03)
+    found = solve(geometry, y, tau)
+    assert found.converged
+    assert found.values.min() >= 0
+    assert -1e-5 < excess_over_convex_solver(found.values, Projector(geometry).matrix(), y, tau, True) < 5e-3
+
+
+@pytest.mark.parametrize("weight", [0.05, 0.3, 3])
+def test_so_is_that_of_the_filter(weight):
+    noisy = np.random.default_rng(0).normal(np.tri(17, 30) - 5, 0.2)
+    assert excess_over_convex_solver(denoise(noisy, tv=weight), sparse.eye_array(510), noisy, 2 * weight, False) < 5e-3
+
+
+@settings(max_examples=40)
+@given(
+    size=st.integers(1, 60),
+    views=st.integers(1, 80),
+    arc=st.sampled_from([10, 90, 180, 360, 720]),
+    source=st.sampled_from([None, 0.51, 0.75, 3]),
+    tau=st.sampled_from([0, 1e-4, 0.1, 10, 1e15]),
+    seed=st.integers(0, 99),
+)
+def test_the_steps_are_stable_in_any_geometry(size, views, arc, source, tau, seed):
+    generator = np.random.default_rng(seed)
+    angles, center = np.sort(generator.uniform(0, arc, views)), generator.uniform(0.2, 0.8) * 2 * size
+    geometry = make_beam(size, angles, 2 * size + 1, center, source and source * size)
+    projector = Projector(geometry)
+    y = projector.forward(generator.uniform(0.9, 1.1, (size, size)))
+    assert np.linalg.norm(projector.forward(solve(geometry, y, tau).values) - y) <= 0.2 * np.linalg.norm(y) + min(
+        tau, 10
+    )
+
+
+def test_a_mirrored_scan_gives_the_mirrored_image():
+    noisy = np.random.default_rng(0).normal(sinogram(), 0.02)
+    one, other = (reconstruct(scan_of(values), "tv", 0.3).image for values in (noisy, noisy[:, ::-1]))
+    assert distance(one, other[::-1, ::-1]) < 1e-4
+
+
+def test_threads_change_nothing():
+    geometry = make_beam(480, np.arange(0, 180, 12), 480)
+    y = project_ellipses(head(480), geometry)
+    np.testing.assert_array_equal(solve(geometry, y, 0.5, 1).values, solve(geometry, y, 0.5, 3).values)
+
+
+def test_a_solve_that_hits_its_limit_says_so(run):
+    assert "hit its limit of 7 steps" in run("reconstruct --method tv --tau 1 --max-iterations 7").stderr
+
+
+def test_tv_is_far_better_than_ridge_on_the_sample():
+    assert reconstruct(load_scan(), "tv").psnr > reconstruct(load_scan()).psnr + 5
