@@ -1,7 +1,6 @@
 """What the benchmarks share."""
 
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -10,6 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 COMMAND = [sys.executable, "-m", "ctridge"]
+_WATCH = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(done.stderr if done.returncode else 0)
+"""
 
 
 def median_seconds(work: Callable[[], object], repeats: int) -> float:
@@ -21,13 +27,12 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(seconds)
 
 
-def run(*words: object, folder: str) -> None:
-    subprocess.run([*COMMAND, *map(str, words)], cwd=folder, check=True, capture_output=True)
-
-
-def peak_megabytes() -> float:
-    """The most memory that any command has held so far."""
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+def run(*words: object, folder: str | Path, command: list[str] = COMMAND) -> tuple[float, float]:
+    """The seconds that a command takes, and the most megabytes that it holds."""
+    # A child's peak starts from its parent's, so a small process starts the command and reads the peak.
+    watcher = [sys.executable, "-S", "-c", _WATCH, *command, *map(str, words)]
+    seconds, peak = subprocess.run(watcher, cwd=folder, check=True, stdout=subprocess.PIPE).stdout.split()
+    return float(seconds), float(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
 def real_scan(name: str) -> Path:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 Tick = Callable[[], object]
 Progress = Callable[[str, int | None], AbstractContextManager[Tick]]
-"""Called with a stage's name and the most steps it can take, if known. The context gives what to call at each."""
+"""Called with a stage's name and its number of steps, if that is known. The context gives what to call at each."""
 
 
 def no_tick() -> None:

@@ -53,6 +53,10 @@ class Result:
         return int(self.image.shape[-1])
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.rows), self.size, self.size)[len(self.rows) == 1 :]
+
+    @property
     def unit(self) -> str:
         return "per pixel" if self.pixel_size is None else "per mm"
 

@@ -23,12 +23,17 @@ class Frames:
     """Reads ascending indices along one stored axis, and all of the other two."""
     order: tuple[int, ...] = (0, 1, 2)
     """The stored axes that hold the views, the rows and the columns."""
+    grain: tuple[int, ...] = (1, 1, 1)
+    """The block, along the stored axes, that is decoded whole to give any value in it."""
+    in_memory: bool = False
 
     @staticmethod
     def of(array: NDArray[Any]) -> "Frames":
         """Frames from a 3-D array, or from a 2-D sinogram."""
         stack = array[:, None, :] if array.ndim == 2 else array
-        return Frames(stack.shape, lambda axis, indices: stack[(slice(None),) * axis + (list(indices),)])
+        return Frames(
+            stack.shape, lambda axis, indices: stack[(slice(None),) * axis + (list(indices),)], in_memory=True
+        )
 
     @staticmethod
     def joined(parts: Sequence["Frames"]) -> "Frames":
@@ -40,7 +45,10 @@ class Frames:
             pages = [(part, page) for part in parts for page in range(part.stored_shape[0])]
             return np.concatenate([pages[index][0].take(0, [pages[index][1]]) for index in indices])
 
-        return Frames((sum(part.stored_shape[0] for part in parts), *parts[0].stored_shape[1:]), take)
+        page = parts[0].stored_shape[1:]
+        # Opening many files is slow too, however little is read from each.
+        grain = parts[0].grain if len(parts) == 1 else (1, *page)
+        return Frames((sum(part.stored_shape[0] for part in parts), *page), take, grain=grain)
 
     def pages(self, chosen: Indices) -> "Frames":
         """Only the `chosen` indices of the first stored axis."""
@@ -48,16 +56,25 @@ class Frames:
         def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
             return self.take(axis, indices)[chosen] if axis else self.take(0, chosen[list(indices)].tolist())
 
-        return Frames((chosen.size, *self.stored_shape[1:]), take)
+        return Frames((chosen.size, *self.stored_shape[1:]), take, grain=self.grain, in_memory=self.in_memory)
 
     def transposed(self) -> "Frames":
         """The same values with the stored axes reversed, as a column-major format means them."""
-        return Frames(self.stored_shape[::-1], lambda axis, indices: self.take(2 - axis, indices).T)
+        return replace(
+            self,
+            stored_shape=self.stored_shape[::-1],
+            take=lambda axis, indices: self.take(2 - axis, indices).T,
+            grain=self.grain[::-1],
+        )
 
     @property
     def shape(self) -> tuple[int, int, int]:
         views, rows, columns = (self.stored_shape[axis] for axis in self.order)
         return views, rows, columns
+
+    @property
+    def reads_rows_alone(self) -> bool:
+        return self.grain[self.order[1]] == 1
 
     def read(self, indices: Sequence[int], axis: int = 1) -> Array:
         """The given rows, or with `axis` 0 views, as a new (view, row, column) array of unscaled values."""

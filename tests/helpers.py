@@ -1,12 +1,15 @@
 """Small scans with known answers."""
 
 import csv
+import time
+from pathlib import Path
 
 import h5py
 import numpy as np
 
 from ctridge import load_scan, reconstruct
 from ctridge.geometry import make_beam
+from ctridge.io.unfinished import journal_type
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
 
 HALF_TURN = np.arange(0, 180, 2.0)
@@ -17,6 +20,12 @@ OBJECT = [Ellipse(0.02, 2, -3, 22, 17, 25), Ellipse(0.03, 11, 3, 4, 4), Ellipse(
 
 def sinogram(angles=HALF_TURN, columns=64, center=None, ellipses=OBJECT, source=None):
     return project_ellipses(ellipses, make_beam(columns, angles, columns, center, source))
+
+
+def stack(rows, tilt=0.0, noise=0.0):
+    """Line integrals as (view, row, column), of an object that is denser in each row than in the last."""
+    values = [sinogram(center=31.5 + tilt * row / rows) * (1 + row / rows) for row in range(rows)]
+    return np.random.default_rng(0).normal(np.stack(values, axis=1), noise)
 
 
 def truth(size=64, ellipses=OBJECT):
@@ -74,3 +83,17 @@ def write_exchange(path, data, flats=None, darks=None, theta=HALF_TURN, axes=Non
 def read_rows(path):
     with path.open(newline="") as stream:
         return list(csv.DictReader(stream))
+
+
+def slices_done(output, size=64):
+    try:
+        return int(np.fromfile(Path(f"{output}.partial/journal"), journal_type(size))["done"].sum())
+    except FileNotFoundError:
+        return 0
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)

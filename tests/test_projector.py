@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctridge import CtridgeError, FanBeam, ParallelBeam, Projector
-from ctridge.projection.threads import usable_threads
+from ctridge.machine import usable_threads
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
 
 ANGLES = st.lists(st.floats(-720, 720) | st.sampled_from([0, 45, 90, 135, 180, 270, -45]), min_size=1, max_size=20)

@@ -48,7 +48,7 @@ class Console:
     def describe(self, result: "Result") -> None:
         """One line on how an image was made, and a warning if its solve did not finish."""
         parts = [f"{name.replace('_', ' ')} {plain_value(value)}" for name, value in result.recipe.settings().items()]
-        parts += [f"{result.views} views", " x ".join(map(str, result.image.shape))]
+        parts += [f"{result.views} views", " x ".join(map(str, result.shape))]
         if result.method != "fbp":
             parts.append(f"{result.iterations} steps" + " (the limit)" * (not result.converged and result.tau == 0))
         scores = ("PSNR {:.2f} dB", result.psnr), ("SSIM {:.3f}", result.ssim)
@@ -80,7 +80,7 @@ class Console:
 
 def failure_message(error: Exception) -> str:
     if isinstance(error, MemoryError):
-        return "There is not enough memory.\nUse a smaller --size, fewer --slices, or --projector matrix-free."
+        return "There is not enough memory.\nUse --bin, a smaller --size or --memory, or --projector matrix-free."
     return str(error)
 
 
@@ -104,9 +104,8 @@ def result_record(result: "Result", seconds: float) -> dict[str, object]:
 def _bar(stage: str, steps: int | None) -> Iterator[Tick]:
     from tqdm import tqdm
 
-    # A solve usually converges long before its limit, so the time left is only an upper bound.
-    form = (
-        "{desc}: {bar} {n}/{total} [{elapsed}, at most {remaining} left]" if steps else "{desc}: {n} steps [{elapsed}]"
-    )
-    with tqdm(desc=stage, total=steps, delay=_SECONDS_BEFORE_A_BAR, leave=False, bar_format=form) as bar:
+    form = "{desc}: {bar} {n}/{total} [{elapsed}, {remaining} left]" if steps else "{desc}: {n} steps [{elapsed}]"
+    with tqdm(
+        desc=stage, total=steps, delay=_SECONDS_BEFORE_A_BAR, leave=False, smoothing=0.05, bar_format=form
+    ) as bar:
         yield bar.update

@@ -2,16 +2,20 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ctridge import limits
 from ctridge.cli import options
 from ctridge.cli.console import Console, result_record
-from ctridge.cli.values import Number
+from ctridge.cli.values import Bytes, Number
 from ctridge.errors import CtridgeError
+
+if TYPE_CHECKING:
+    from ctridge.workflows.reconstruct_file import Saved
 
 
 @click.command(short_help="Make one image or volume per scan.")
@@ -26,7 +30,15 @@ from ctridge.errors import CtridgeError
 @options.method_options
 @options.scan_options
 @options.solver_options
+@click.option(
+    "--memory",
+    type=Bytes(),
+    metavar="SIZE",
+    help="The most to use, as in 2GB. Default: half of what the machine allows.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Solve on the workers of this Dask scheduler.")
 @options.file_options
+@click.option("--resume", is_flag=True, help="Finish unfinished volumes, and skip finished scans.")
 @options.json_option
 def reconstruct(
     scans: tuple[str, ...],
@@ -35,6 +47,9 @@ def reconstruct(
     overwrite: bool,
     quiet: bool,
     as_json: bool,
+    resume: bool,
+    memory: int | None,
+    scheduler: str | None,
     **settings: Any,
 ) -> None:
     """Reconstruct each SCAN. For the best image from few views, use --method tv. With no SCAN, use the built-in sample.
@@ -44,32 +59,48 @@ def reconstruct(
       ctridge reconstruct --angles 64 --tau 100
       ctridge reconstruct scan.h5 --method tv --slices middle -o slice.tif
       ctridge reconstruct sinogram.npy --range 0 180 --sigma 2
+      ctridge reconstruct scans/*.h5 --memory 4GB --resume -o volumes/
     """
     description = options.take_description(settings)
     options.check_method(settings)
     options.check_files(output, kind, len(scans))
     from ctridge.workflows import saving
-    from ctridge.workflows.reconstruct import reconstruct as solve
+    from ctridge.workflows.cluster import connected
+    from ctridge.workflows.reconstruct_file import Running, reconstruct_file
 
     console, failed = Console(quiet, as_json), False
     sources: Sequence[str | None] = scans or [None]
     keep = [Path(scan) for scan in scans]
-    for source, stem in zip(sources, saving.distinct_stems(sources), strict=True):
-        started = time.perf_counter()
-        try:
-            scan = options.open_scan(source, description, settings["angles"], console)
-            keep += scan.files
-            destination = saving.file_destination(output, stem, [kind or "tif", "png"], overwrite, keep)
-            destination.check()
-            result = solve(scan, progress=console.progress, **settings)
-            paths = saving.save_result(result, destination)
-        except (CtridgeError, MemoryError) as error:
-            console.fail(source, error)
-            failed = True
-            continue
-        keep += paths
-        console.describe(result)
-        files = {"input": source, "output": str(paths[0]), "preview": str(paths[1]) if len(paths) > 1 else None}
-        console.report(paths[0], {**files, **result_record(result, time.perf_counter() - started)})
+    with nullcontext() if scheduler is None else connected(scheduler) as cluster:
+        running = Running(console.progress, resume, memory, cluster)
+        for place, (source, stem) in enumerate(zip(sources, saving.distinct_stems(sources), strict=True), 1):
+            started = time.perf_counter()
+            if len(sources) > 1:
+                console.note(f"Scan {place} of {len(sources)}: {source}")
+            try:
+                scan = options.open_scan(source, description, settings["angles"], console)
+                keep += scan.files
+                destination = saving.file_destination(output, stem, [kind or "tif", "png"], overwrite, keep)
+                saved = reconstruct_file(scan, description, destination, running, **settings)
+            except (CtridgeError, MemoryError) as error:
+                console.fail(source, error)
+                failed = True
+                continue
+            keep += saved.paths
+            _report(console, source, saved, time.perf_counter() - started)
     if failed:
         raise SystemExit(1)
+
+
+def _report(console: Console, source: str | None, saved: "Saved", seconds: float) -> None:
+    files = {
+        "input": source,
+        "output": str(saved.paths[0]),
+        "preview": str(saved.paths[1]) if saved.paths[1:] else None,
+    }
+    if saved.result is None:
+        stored = {name: value for name, value in saved.settings.items() if name not in ("job", "ctridge")}
+        console.report(saved.paths[0], files | stored | {"seconds": round(seconds, 3), "skipped": True})
+    else:
+        console.describe(saved.result)
+        console.report(saved.paths[0], files | result_record(saved.result, seconds))

@@ -74,6 +74,18 @@ class Views(click.ParamType):
         return [one(part, param, ctx) for part in _parts(self, value, False, param, ctx)]
 
 
+class Bytes(click.ParamType):
+    """A size with its unit, as in 2GB, 500M or 1.5GiB."""
+
+    name = "size"
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
+        found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([kmgt])(i?)b?", str(value).lower())
+        if not found or not float(found[1]):
+            self.fail(f"{value!r} is not a size with a unit, such as 2GB or 500MB.", param, ctx)
+        return max(1, int(float(found[1]) * (1024 if found[3] else 1000) ** (1 + "kmgt".index(found[2]))))
+
+
 class Rows(click.ParamType):
     """N, A:B or middle."""
 

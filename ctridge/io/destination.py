@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from ctridge.errors import CtridgeError
 
 Writer = Callable[[Path], object]
+JOB_FILE = "job.json"
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,16 @@ class Destination:
     overwrite: bool
     keep: Sequence[Path] = ()
     """Files that even `overwrite` must not replace."""
+    resuming: bool = False
+    """Whether unfinished work under a name is this run's own."""
+    replaceable: Sequence[Path] = ()
+    """Files that are this run's own."""
 
     def check(self) -> list[Path]:
         """The paths that are free now. Call it before the work, so that a refusal comes early."""
         for number in count(1):
             paths = self.names("" if number == 1 else f"_{number}")
-            with _writing(paths[0]):
+            with writing(paths[0]):
                 replacing = self.overwrite and number == 1  # A numbered name is one that the user never chose.
                 objection = next(filter(None, (self._objection(path, replacing) for path in paths)), None)
                 if objection is None:
@@ -41,36 +46,64 @@ class Destination:
             raise CtridgeError(f"Cannot write {paths[0]}: {folder} is not a folder that you may write to.")
         return paths
 
+    def fixed(self) -> "Destination":
+        """With no choice of number left: under the first names that are not inputs, whether or not they are taken."""
+        numbers = ("" if number == 1 else f"_{number}" for number in count(1))
+        paths = next(
+            names for names in map(self.names, numbers) if not (self.numbered and any(map(self._is_input, names)))
+        )
+        return self.at(paths)
+
+    def at(self, paths: list[Path]) -> "Destination":
+        """Under `paths`, which are some of its names."""
+        return replace(
+            self, names=lambda _: paths, numbered=False, overwrite=self.overwrite and paths == self.names("")
+        )
+
     def write(self, writers: Sequence[Writer]) -> list[Path]:
         """Have each writer make its file, then give all the files their names."""
         paths = self.check()
-        with _writing(paths[0]), TemporaryDirectory(prefix=".ctridge-", dir=_existing_ancestor(paths[0])) as scratch:
+        with writing(paths[0]), TemporaryDirectory(prefix=".ctridge-", dir=_existing_ancestor(paths[0])) as scratch:
             drafts = [Path(scratch, f"{index}{path.suffix}") for index, path in enumerate(paths)]
             for draft, writer in zip(drafts, writers, strict=True):
                 writer(draft)
-                with draft.open("r+b") as file:
-                    os.fsync(file.fileno())
+            return self.publish(drafts)
+
+    def publish(self, drafts: Sequence[Path]) -> list[Path]:
+        """Give whole files their names, from the last to the first: once that one is there, all are."""
+        for draft in drafts:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+        paths = self.check()
+        while not self._claim(drafts[-1], paths[-1]):  # Another run took the name just now.
             paths = self.check()
-            while not self._claim(drafts[0], paths[0]):  # Another run took the name just now.
-                paths = self.check()
-            for draft, path in zip(drafts[1:], paths[1:], strict=True):
-                draft.replace(path)
+        for draft, path in zip(drafts[-2::-1], paths[-2::-1], strict=True):
+            draft.replace(path)
         return paths
 
     def _objection(self, path: Path, replacing: bool) -> str | None:
         if path.parent.is_file() and self.numbered:
             return f"{path.parent} is a file."
-        if not os.path.lexists(path):
+        work = unfinished_folder(path)
+        if not (replacing or self.resuming) and os.path.lexists(work if self.numbered else work / JOB_FILE):
+            return (
+                f"{work} holds unfinished work, or another run is writing it.\n"
+                "Use --resume to finish it, or --overwrite to start again."
+            )
+        if not os.path.lexists(path) or path in self.replaceable:
             return None
-        if path.exists() and any(kept.exists() and path.samefile(kept) for kept in self.keep):
+        if self._is_input(path):
             return f"{path} is an input, and is never overwritten.\nChoose another name with -o."
         if path.is_dir():
             return f"{path} is a folder.\nChoose another name with -o."
         return None if replacing else f"{path} exists.\nUse --overwrite, or choose another name with -o."
 
+    def _is_input(self, path: Path) -> bool:
+        return os.path.exists(path) and any(kept.exists() and path.samefile(kept) for kept in self.keep)  # noqa: PTH110
+
     def _claim(self, draft: Path, path: Path) -> bool:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if not (self.overwrite and path == self.names("")[0]):
+        if not (self.overwrite and path in self.names("")) and path not in self.replaceable:
             try:
                 os.link(draft, path)  # Unlike a rename, this fails if the name is taken.
             except FileExistsError:
@@ -83,12 +116,16 @@ class Destination:
         return True
 
 
+def unfinished_folder(path: Path) -> Path:
+    return path.with_name(f"{path.name}.partial")
+
+
 def _existing_ancestor(path: Path) -> Path:
     return next(folder for folder in path.absolute().parents if folder.exists())
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

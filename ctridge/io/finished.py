@@ -1,5 +1,6 @@
 """Finished images and stacks, with their values as stored and what their files say about them."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,21 @@ def open_finished(path: Path) -> Finished:
         image = Finished(Frames.of(pixels[None]), False, pixel_size)
     check_count(f"The width of {path}", max(image.pages.shape[1:]), MAX_SIZE)
     return image
+
+
+def stored_settings(path: Path) -> dict[str, Any] | None:
+    """What ctridge stored in a file: nothing if it did not make it, and None if there is no file or no room in it."""
+    if not path.is_file() or path.suffix.lower() == ".npy":
+        return None
+    try:
+        if path.suffix.lower() != ".png":
+            return open_finished(path).settings
+        from PIL import Image
+
+        with reading(path), Image.open(path) as picture:
+            return dict(json.loads(picture.info["ctridge"]))
+    except CtridgeError:
+        return {}
 
 
 def _hdf5(path: Path) -> Finished:

@@ -75,10 +75,10 @@ def all_pages(paths: Sequence[Path]) -> Frames:
 
 def _one_page_each(paths: Sequence[Path]) -> Frames:
     """Only the first file is opened now."""
-    shape = 1, *image_frames(paths[0]).shape[1:]
+    shape, home = (1, *image_frames(paths[0]).shape[1:]), Path.cwd()
 
     def read(path: Path, axis: int, indices: Sequence[int]) -> NDArray[Any]:
-        frames = image_frames(path)
+        frames = image_frames(path if Path.cwd() == home else home / path)
         _check_shape(path, frames.shape[1:], paths[0], shape[1:])
         if frames.shape[0] > 1:
             raise CtridgeError(f"{path} has {frames.shape[0]} pages, but each file of a folder must be one view.")
@@ -89,7 +89,7 @@ def _one_page_each(paths: Sequence[Path]) -> Frames:
             return np.concatenate([read(paths[index], 0, [0]) for index in indices])
         return np.concatenate([read(path, axis, indices) for path in paths])
 
-    return Frames((len(paths), *shape[1:]), take)
+    return Frames((len(paths), *shape[1:]), take, grain=shape)
 
 
 def _check_shape(path: Path, shape: tuple[int, ...], first: Path, expected: tuple[int, ...]) -> None:

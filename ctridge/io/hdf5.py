@@ -101,16 +101,21 @@ def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:
     """A 3-D dataset that is read only where asked, or a 2-D one as a sinogram."""
     dataset = find(path, file, name)
     check_numbers(f"{name} in {path}", dataset.shape or (), dataset.dtype, (2, 3))
-    flat = dataset.ndim == 2
+    flat, whole = dataset.ndim == 2, path.absolute()
 
     def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
         run = indices[-1] - indices[0] + 1 == len(indices)
         where: list[Any] = [slice(None)] * 3
         where[axis] = slice(indices[0], indices[-1] + 1) if run else list(indices)
-        with opened(path) as again:
+        with opened(whole) as again:
             return np.asarray(again[name][where[0], where[2]][:, None] if flat else again[name][tuple(where)])
 
-    return Frames((dataset.shape[0], 1, dataset.shape[1]) if flat else dataset.shape, take)
+    if flat:
+        return Frames((dataset.shape[0], 1, dataset.shape[1]), take)
+    if dataset.is_virtual:  # Its sources are most likely compressed by frame.
+        return Frames(dataset.shape, take, grain=(1, *dataset.shape[1:]))
+    compressed = dataset.id.get_create_plist().get_nfilters() > 0
+    return Frames(dataset.shape, take, grain=dataset.chunks if compressed else (1, 1, dataset.shape[2]))
 
 
 def length_in_mm(entries: Entries, name: str) -> float | None:

@@ -14,7 +14,7 @@ from ctridge.scan import Frames
 
 def raw_frames(path: Path, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> Frames:
     """A C-ordered 3-D array at byte `offset`. Unlike a memory map, it holds only what was asked for."""
-    pages, height, width = shape
+    (pages, height, width), whole = shape, path.absolute()  # The reader may be a process in another folder.
     line = width * np.dtype(dtype).itemsize
     if path.stat().st_size < offset + pages * height * line:
         raise CtridgeError(
@@ -26,7 +26,7 @@ def raw_frames(path: Path, offset: int, shape: tuple[int, ...], dtype: DTypeLike
         runs = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) != 1) + 1)
         found = np.empty((len(chosen), len(rows), len(indices) if axis == 2 else width), dtype)
         page = np.empty((len(rows), width), dtype)
-        with reading(path), path.open("rb") as stream:
+        with reading(path), whole.open("rb") as stream:
             for place, number in enumerate(chosen):
                 for run in runs:
                     stream.seek(offset + (number * height + rows[run[0]]) * line)
@@ -35,4 +35,4 @@ def raw_frames(path: Path, offset: int, shape: tuple[int, ...], dtype: DTypeLike
                 found[place] = page[:, list(indices)] if axis == 2 else page
         return found
 
-    return Frames(shape, take)
+    return Frames(shape, take, grain=(1, 1, width))

@@ -57,11 +57,11 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
             # Uncompressed and in one piece. ImageJ saves stacks past 4 GB this way, with only the first page listed.
             dtype = np.dtype(series.dtype).newbyteorder(file.byteorder)
             return raw_frames(path, series.dataoffset, (series.size // first.size, *shape), dtype)
-        channels = first.axes.find("S")
+        channels, whole = first.axes.find("S"), path.absolute()
 
     def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
         frames = []
-        with _opened(path) as file:
+        with _opened(whole) as file:
             for number in [numbers[index] for index in indices] if axis == 0 else numbers:
                 frame = file.pages[number].asarray()
                 if channels >= 0:
@@ -69,4 +69,4 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
                 frames.append(frame if axis == 0 else frame.take(indices, axis - 1))
         return np.stack(frames)
 
-    return Frames((len(numbers), *shape), take)
+    return Frames((len(numbers), *shape), take, grain=(1, *shape))

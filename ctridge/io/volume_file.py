@@ -27,18 +27,30 @@ class VolumeFile:
     shape: tuple[int, ...]
     """(y, x) or (slice, y, x)."""
     offset: int
+    suffix: str
+    """Names the format, whatever `path` ends in."""
 
     @staticmethod
-    def create(path: Path, shape: tuple[int, ...], pixel_size: float | None, settings: Settings) -> "VolumeFile":
-        """The suffix gives the format. TIFF and HDF5 carry `settings`, and TIFF the pixel size as its resolution."""
-        suffix = path.suffix.lower()
+    def create(
+        path: Path, shape: tuple[int, ...], pixel_size: float | None, settings: Settings, suffix: str = ""
+    ) -> "VolumeFile":
+        """TIFF and HDF5 carry `settings`, and TIFF the pixel size as its resolution."""
+        suffix = (suffix or path.suffix).lower()
         if suffix in _TIFF:
-            return VolumeFile(path, shape, _blank_tiff(path, shape, pixel_size, settings))
+            return VolumeFile(path, shape, _blank_tiff(path, shape, pixel_size, settings), suffix)
         with path.open("w+b") as stream:  # Through a Python file, so that a full disk is an ordinary OSError.
             offset = _blank_npy(stream, shape) if suffix == _NPY else _blank_hdf5(stream, shape, settings)
             end = offset + _TYPE.itemsize * math.prod(shape)
             stream.truncate(max(end, stream.seek(0, os.SEEK_END)))
-        return VolumeFile(path, shape, offset)
+        return VolumeFile(path, shape, offset, suffix)
+
+    @property
+    def slices(self) -> int:
+        return math.prod(self.shape[:-2])
+
+    @property
+    def end(self) -> int:
+        return self._start(self.slices)
 
     def write(self, first: int, slices: Array) -> None:
         with self.path.open("r+b") as stream:
@@ -52,7 +64,7 @@ class VolumeFile:
 
     def amend(self, settings: Settings) -> None:
         """Change some of the numbers that `create` stored. Stopping halfway leaves the slices whole."""
-        suffix = self.path.suffix.lower()
+        suffix = self.suffix.lower()
         if suffix in _TIFF:
             import tifffile
 

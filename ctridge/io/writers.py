@@ -1,6 +1,7 @@
 """Pictures, tables and matrices to files."""
 
 import csv
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,11 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from ctridge import __version__
 
-def write_png(path: Path, pixels: NDArray[np.unsignedinteger]) -> None:
+
+def write_png(path: Path, pixels: NDArray[np.unsignedinteger], settings: Mapping[str, object] | None = None) -> None:
     import imageio.v3 as iio
+    from PIL.PngImagePlugin import PngInfo
 
-    iio.imwrite(path, pixels, plugin="pillow", extension=".png", compress_level=2)
+    texts = PngInfo()
+    if settings:
+        texts.add_text("ctridge", json.dumps({**settings, "ctridge": __version__}))
+    iio.imwrite(path, pixels, plugin="pillow", extension=".png", compress_level=2, pnginfo=texts)
 
 
 def write_csv(path: Path, records: Sequence[Mapping[str, object]]) -> None:

@@ -11,8 +11,8 @@ from scipy.sparse.linalg import LinearOperator
 from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Array, Beam, Indices
 from ctridge.limits import MAX_THREADS
+from ctridge.machine import usable_threads
 from ctridge.projection.matrix import build_matrix, matrix_entries
-from ctridge.projection.threads import usable_threads
 
 if TYPE_CHECKING:
     from ctridge.projection.products import Products

@@ -19,13 +19,6 @@ from ctridge.limits import MAX_THREADS
 Task = TypeVar("Task")
 
 
-def usable_threads() -> int:
-    """The CPUs that this process may use, or `OMP_NUM_THREADS` where that is fewer."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cpus, MAX_THREADS, (asked.isdecimal() and int(asked)) or cpus)
-
-
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """A forked child has none of its parent's threads, so each process gets a pool of its own."""

@@ -39,7 +39,12 @@ def denoise_file(
             raise CtridgeError(f"{source}: {error}") from error
 
     def write_stack(path: Path) -> None:
-        settings = image.settings | {"pixel_size": image.pixel_size, "denoise_sigma": sigma, "denoise_tv": tv}
+        settings = image.settings | {
+            "job": None,
+            "pixel_size": image.pixel_size,
+            "denoise_sigma": sigma,
+            "denoise_tv": tv,
+        }
         file = VolumeFile.create(path, (count, height, width)[not image.is_stack :], image.pixel_size, settings)
         step = max(1, _VALUES_AT_ONCE // (height * width))
         with progress("Slices", count) as tick:

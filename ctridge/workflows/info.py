@@ -8,14 +8,13 @@ from ctridge.errors import CtridgeError
 from ctridge.io.arrange import AXES
 from ctridge.limits import MAX_BIN
 from ctridge.methods.solver import Solver
-from ctridge.methods.table import prepare
-from ctridge.progress import no_progress, no_tick
+from ctridge.progress import no_progress
 from ctridge.projection.threads import single_blas_thread
 from ctridge.recipe import Recipe
 from ctridge.result import Fact, Findings, Result
 from ctridge.scan import Scan
 from ctridge.workflows.plan import Plan, Request
-from ctridge.workflows.reconstruct import settle
+from ctridge.workflows.reconstruct import one_slice
 from ctridge.workflows.survey import Survey
 
 _PREVIEW_COLUMNS = 400
@@ -50,10 +49,9 @@ def _preview(survey: Survey, wanted: Request) -> Result:
     if wanted.bin == 1 and wanted.size is None:
         wanted = replace(wanted, bin=min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN))
     plan = Plan(scan, replace(wanted, angles=wanted.angles or min(scan.views, _PREVIEW_VIEWS)), survey=survey)
-    projector, sinogram = plan.only_slice("The preview")
-    solver = Solver(tol=1e-4)
-    recipe = settle(Recipe.of("ridge"), solver, projector, sinogram, no_progress)
-    return plan.result(prepare(projector, recipe, solver)(sinogram, no_tick), recipe)
+    if len(plan.rows) > 1:
+        raise CtridgeError(f"The preview shows one slice, but --slices asks for {len(plan.rows)}.")
+    return one_slice(plan, Recipe.of("ridge"), Solver(tol=1e-4), no_progress)
 
 
 def _facts(survey: Survey, stated: Scan) -> tuple[Fact, ...]:

@@ -16,14 +16,13 @@ from ctridge.prepare.grid import covering_size, fit_to
 from ctridge.prepare.steps import refine
 from ctridge.prepare.views import choose_views
 from ctridge.projection.projector import Projector
-from ctridge.quality.metrics import reference_scores
+from ctridge.quality.metrics import Scores, reference_scores
 from ctridge.recipe import Recipe
 from ctridge.regression.solution import Solution
 from ctridge.result import Result
 from ctridge.scan import Scan
-from ctridge.workflows.survey import Survey
+from ctridge.workflows.survey import Readings, Survey
 
-_VALUES_PER_READ = 50_000_000
 _log = logging.getLogger(__name__)
 
 
@@ -51,6 +50,7 @@ class Slice:
     sinogram: Array
     center: float
     grid: int
+    repaired: int
 
 
 class Plan:
@@ -67,7 +67,7 @@ class Plan:
         if copies * len(self.rows) * self.size**2 > MAX_VALUES_HELD:
             raise CtridgeError(
                 f"{copies * len(self.rows)} images of {self.size} × {self.size} pixels are more than the limit of "
-                f"{MAX_VALUES_HELD * 4 // 10**9} GB.\nAsk for fewer at a time (--slices A:B), or use --bin or --size."
+                f"{MAX_VALUES_HELD * 4 // 10**9} GB in memory.\nAsk for fewer at a time, or use --bin or --size."
             )
         self.reference = _reference(scan, self.size, factor)
 
@@ -103,22 +103,25 @@ class Plan:
         one = self._slice(row, self.survey.sinograms(range(row, self._end(row)))[0])
         return self.projector(one.center, one.grid), one.sinogram
 
-    def slices(self) -> Iterator[Slice]:
-        scan, factor, repaired = self.survey.scan, self._request.bin, 0
-        step = max(1, _VALUES_PER_READ // (scan.views * scan.columns * factor))
-        for start in range(0, len(self.rows), step):
-            rows = self.rows[start : start + step]
-            sinograms, counts = self.survey.sinograms(range(rows[0], self._end(rows[-1])))
-            repaired += sum(counts)
-            for row in rows:
-                yield self._slice(row, sinograms[:, row - rows[0] :][:, :factor])
-        if repaired:
-            _log.info("Repaired %d rays that had no usable reading.", repaired)
+    def detector_rows(self, rows: range) -> range:
+        """All that go into the slices that start at `rows`."""
+        return range(rows[0], self._end(rows[-1]))
+
+    def read(self, rows: range) -> Readings:
+        return self.survey.read(self.detector_rows(rows))
+
+    def slices(self, rows: range, readings: Readings) -> Iterator[Slice]:
+        """The slices that start at `rows`, from what `read` gave for them."""
+        sinograms, repaired = self.survey.sinograms(self.detector_rows(rows), readings)
+        for row in rows:
+            part = slice(row - rows[0], row - rows[0] + rows.step)
+            yield self._slice(row, sinograms[:, part], sum(repaired[part]))
 
     def only_slice(self, what: str) -> tuple[Projector, Array]:
         if len(self.rows) > 1:
             raise CtridgeError(f"{what} shows one slice, but --slices asks for {len(self.rows)}.")
-        [one] = self.slices()
+        [one] = self.slices(self.rows, self.read(self.rows))
+        report_repairs(one.repaired)
         return self.projector(one.center, one.grid), one.sinogram
 
     def finish(self, solved: Array, sigma: float | None = None) -> Array:
@@ -127,11 +130,12 @@ class Plan:
 
     def result(self, solution: Solution, recipe: Recipe) -> Result:
         """Of one slice, solved on the grid."""
+        image = self.finish(solution.values, recipe.sigma)
         return self.describe(
-            self.finish(solution.values, recipe.sigma), recipe, solution.iterations, solution.converged
+            image, recipe, solution.iterations, solution.converged, reference_scores(image, self.reference)
         )
 
-    def describe(self, image: Array, recipe: Recipe, iterations: int, converged: bool) -> Result:
+    def describe(self, image: Array, recipe: Recipe, iterations: int, converged: bool, scores: Scores) -> Result:
         return Result(
             image,
             recipe,
@@ -142,7 +146,7 @@ class Plan:
             iterations=iterations,
             converged=converged,
             contrast_loss=contrast_loss(self.geometry, recipe.tau) if recipe.method == "ridge" and recipe.tau else None,
-            **reference_scores(image, self.reference),
+            **scores,
         )
 
     @property
@@ -156,12 +160,12 @@ class Plan:
     def _binned(self, center: float) -> float:
         return binned_center(center, self.survey.scan.columns, self._request.bin)
 
-    def _slice(self, row: int, sinograms: Array) -> Slice:
+    def _slice(self, row: int, sinograms: Array, repaired: int = 0) -> Slice:
         request, center, grid = self._request, self.center(row), self.geometry.size
         sinogram = refine(sinograms, center, request.ring_width if request.remove_rings else None, request.bin)
         if self.survey.scan.size is None and row not in self.survey.rows:  # It may be wider than the surveyed ones.
             grid = covering_size(sinogram[:, None], self._all_views, self.survey.span)
-        return Slice(sinogram[self.views], center, grid)
+        return Slice(sinogram[self.views], center, grid, repaired)
 
     def _check_reference_unit(self, reference: Array) -> None:
         """An image sums to what each view does. A reference in grey levels would make every score meaningless."""
@@ -175,6 +179,11 @@ class Plan:
                 f"The reference sums to {total:.4g}, but the object in {scan.name} to {measured:.4g}.\n"
                 f"Give the reference in the unit of the result: attenuation per {'mm' if scan.pixel_size else 'pixel'}."
             )
+
+
+def report_repairs(count: int) -> None:
+    if count:
+        _log.info("Repaired %d rays that had no usable reading.", count)
 
 
 def _check(scan: Scan, request: Request) -> int | None:

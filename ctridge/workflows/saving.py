@@ -1,6 +1,7 @@
 """Which files each command writes, and under what names."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import count
@@ -8,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ctridge.figures.window import preview
 from ctridge.io.destination import Destination, Writer
 from ctridge.io.volume_file import write_values
 from ctridge.io.writers import write_csv, write_png
-from ctridge.result import Findings, Result, Sweep, Uncertainty
+from ctridge.result import Findings, Sweep, Uncertainty
 
 _FOLDERS = {
     "sweep": ("grid.png", "panels.tif", "results.csv", "curves.png"),
@@ -38,8 +38,13 @@ def stem_of(source: str | None) -> str:
 
 
 def distinct_stems(sources: Sequence[str | None]) -> list[str]:
-    """A name for each scan's results. Scans that share one get a number."""
+    """A name for each scan's results. Scans that share one get their folder's name too or, failing that, a number."""
     natural = [stem_of(source) for source in sources]
+    counts = Counter(stem.casefold() for stem in natural)
+    for index, (source, stem) in enumerate(zip(sources, natural, strict=True)):
+        if source and counts[stem.casefold()] > 1:
+            folders = [part for part in Path(source).parent.parts if part not in (stem, "..", os.sep)]
+            natural[index] = "_".join([*folders[-1:], stem])
     taken, stems = {stem.casefold() for stem in natural}, dict[str, str]()
     for stem in natural:
         if stem.casefold() in stems:
@@ -72,16 +77,6 @@ def folder_destination(
         overwrite,
         keep,
     )
-
-
-def save_result(result: Result, destination: Destination) -> list[Path]:
-    def write(path: Path) -> None:
-        if path.suffix.lower() == ".png":
-            write_png(path, preview(result.image))
-        else:
-            write_values(path, result.image, result.pixel_size, result.settings())
-
-    return destination.write([write] * len(destination.names("")))
 
 
 def save_sweep(sweep: Sweep, destination: Destination) -> list[Path]:

@@ -18,7 +18,8 @@ from ctridge.scan import Frames, Scan
 
 Readings = tuple[Array, Array | None, Array | None]  # Some rows of the projections, the flats and the darks.
 
-_ROWS_SURVEYED = 7
+_ROWS_SURVEYED, _MOST_SURVEYED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
+_VALUES_AT_ONCE = 500_000
 _DIMMEST_AIR = 0.5  # After flat correction. Edges that transmit less may well be material.
 _log = logging.getLogger(__name__)
 
@@ -61,20 +62,31 @@ class Survey:
         top, bottom = ends
         return top + (bottom - top) * row / max(self.scan.rows - 1, 1)
 
-    def sinograms(self, rows: Sequence[int]) -> tuple[Array, list[int]]:
+    def read_from(self, **frames: Frames) -> None:
+        """Once settled: drop the surveyed rows, and take the scan's `frames`, `flats` or `darks` from elsewhere."""
+        self.scan, self._surveyed = self.scan.stating("file", **frames), []
+        self._readings = np.empty(0, np.float32), None, None
+
+    def read(self, rows: Sequence[int]) -> Readings:
+        if not set(rows) <= set(self._surveyed):
+            return self._read(rows)
+        return _rows_of(self._readings, [self._surveyed.index(row) for row in rows])
+
+    def sinograms(self, rows: Sequence[int], readings: Readings | None = None) -> tuple[Array, list[int]]:
         """Line integrals as (view, row, column), as far as the scan is settled, and the rays repaired in each row."""
-        if set(rows) <= set(self._surveyed):
-            places = [self._surveyed.index(row) for row in rows]
-            data, flats, darks = self._readings
-            data, flats, darks = (
-                data[:, places],
-                *(None if part is None else part[:, places] for part in (flats, darks)),
+        scan, order, repaired = self.scan, self._order(), list[int]()
+        if readings is None and not set(rows) <= set(self._surveyed):
+            readings = self._read(rows)
+        places = list(range(len(rows))) if readings else [self._surveyed.index(row) for row in rows]
+        air, signal = None if isinstance(scan.air, str) else scan.air, scan.signal or "attenuation"
+        sinograms = np.empty((scan.views, len(rows), scan.columns), np.float32)
+        step = max(1, _VALUES_AT_ONCE // (scan.views * scan.columns))
+        for first in range(0, len(rows), step):
+            data, flats, darks = _rows_of(readings or self._readings, places[first : first + step])
+            sinograms[:, first : first + step], counts = line_integrals(
+                data[order], flats, darks, signal, air, self._blind
             )
-        else:
-            data, flats, darks = self._read(rows)
-        air = None if isinstance(self.scan.air, str) else self.scan.air
-        signal = self.scan.signal or "attenuation"
-        sinograms, repaired = line_integrals(data[self._order()], flats, darks, signal, air, self._blind)
+            repaired += counts
         for index in range(len(rows) if self._air_by_row else 0):
             sinograms[:, index] -= find_air(sinograms[:, index, None], self.span) or 0
         return sinograms, repaired
@@ -195,14 +207,21 @@ class Survey:
         self.scan = scan.stating("data", angles=angles)
 
 
+def _rows_of(readings: Readings, places: list[int]) -> Readings:
+    data, flats, darks = readings
+    flats, darks = (None if part is None else part[:, places] for part in (flats, darks))
+    return data[:, places], flats, darks
+
+
 def _rows_to_survey(scan: Scan) -> list[int]:
     """Two whole projections show which rows hold the object."""
-    if scan.rows <= _ROWS_SURVEYED:
+    count = int(np.clip(_MOST_SURVEYED // (scan.views * scan.columns), *_ROWS_SURVEYED))
+    if scan.rows <= count:
         return list(range(scan.rows))
     flat, dark = (field.read([0], axis=0) if field else None for field in (scan.flats, scan.darks))
     views = scan.frames.read(sorted({0, scan.views // 3}), axis=0)
     signal = "intensity" if scan.flats else "attenuation"
-    return rows_to_survey(line_integrals(views, flat, dark, signal, None, (0, 0))[0], _ROWS_SURVEYED)
+    return rows_to_survey(line_integrals(views, flat, dark, signal, None, (0, 0))[0], count)
 
 
 def _with_usable_fields(scan: Scan) -> Scan:

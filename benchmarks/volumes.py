@@ -1,0 +1,82 @@
+"""Memory, scaling and batches of whole volumes. It writes up to 15 GB to the temporary folder."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import h5py
+import numpy as np
+from timing import run
+
+from ctridge.geometry import ParallelBeam, even_angles
+from ctridge.simulate.ellipses import project_ellipses
+from ctridge.simulate.phantoms import head
+
+
+def write_scan(path: Path, views: int, rows: int, columns: int, **storage: object) -> str:
+    """Counts with flats and darks, about an axis that the file does not state."""
+    geometry = ParallelBeam(columns, even_angles(views), columns, center=columns / 2 + 3.3)
+    means, generator = 2e4 * np.exp(-project_ellipses(head(columns * 9 // 10), geometry)), np.random.default_rng(0)
+    with h5py.File(path, "w") as file:
+        data = file.create_dataset("exchange/data", (views, rows, columns), "u2", **storage)
+        for view, mean in enumerate(means):
+            data[view] = np.resize(100 + generator.poisson(mean, (min(rows, 13), columns)), (rows, columns))
+        file["exchange/data_white"] = np.full((10, rows, columns), 20_100, "u2")
+        file["exchange/data_dark"] = np.full((10, rows, columns), 100, "u2")
+        file["exchange/theta"] = geometry.angles
+    return path.name
+
+
+def solve(folder: Path, words: str) -> tuple[float, float]:
+    return run("reconstruct", *words.split(), "--overwrite", folder=folder)
+
+
+def memory(folder: Path) -> None:
+    write_scan(folder / "large.h5", 1500, 660, 2048, chunks=(1, 660, 2048))
+    for words in ("--method fbp", "--slices 300:304", "--slices 300:304 --method tv"):
+        print(
+            f"4 GB scan, --memory 1GB {words}: {{:.0f}} s, {{:.0f}} MB".format(
+                *solve(folder, f"large.h5 --memory 1GB {words}")
+            )
+        )
+
+
+def scaling(folder: Path) -> None:
+    for name, storage in (("plain", {}), ("compressed by view", {"compression": "lzf"})):
+        for rows in (160, 1600):
+            chunks = {"chunks": (1, rows, 512)} if storage else {}
+            scan = write_scan(folder / "rows.h5", 360, rows, 512, **storage, **chunks)
+            print(
+                f"{rows} rows, {name}: {{:.1f}} s, {{:.0f}} MB".format(
+                    *solve(folder, f"{scan} --method fbp --memory 1GB")
+                )
+            )
+
+
+def threads(folder: Path) -> None:
+    scan = write_scan(folder / "threads.h5", 180, 640, 512)
+    for words in (
+        "--tau 300 --slices :160",
+        "--method tv --tau 1 --slices :160",
+        "--method kernel --tau 500 --slices :80",
+        "--method fbp",
+    ):
+        one, two = (solve(folder, f"{scan} {words} --threads {count}")[0] for count in (1, 2))
+        print(f"{words}: {one:.1f} s on one thread, {two:.1f} s on two: {one / two:.2f}×")
+
+
+def batch(folder: Path) -> None:
+    for rows, words in ((1, ""), (1, "--tau 100"), (4, "--method tv")):
+        scans = [write_scan(folder / f"small{index}.h5", 60, rows, 128) for index in range(20)]
+        apart, together = (
+            sum(solve(folder, f"{scan} {words}")[0] for scan in scans),
+            solve(folder, " ".join([*scans, words]))[0],
+        )
+        print(f"Twenty scans of {rows} rows {words}: {apart:.1f} s in twenty calls, {together:.1f} s in one")
+
+
+if __name__ == "__main__":
+    for part in (memory, scaling, threads, batch):
+        if part.__name__ in sys.argv or not sys.argv[1:]:
+            with tempfile.TemporaryDirectory() as name:
+                part(Path(name))

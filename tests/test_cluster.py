@@ -1,0 +1,82 @@
+import os
+import signal
+import socket
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from helpers import counts, slices_done, stack, wait_for, write_exchange
+
+from ctridge.workflows import cluster
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        local_directory=tmp_path_factory.mktemp("dask"),
+    ) as started:
+        yield started
+
+
+def through(run, local, words):
+    run(f"reconstruct {words} -o here.npy --overwrite")
+    run(f"reconstruct {words} -o there.npy --overwrite --scheduler {local.scheduler_address}")
+    np.testing.assert_array_equal(np.load("there.npy"), np.load("here.npy"))
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--method kernel", "--method tv --bin 2", "--method fbp", "--slices 4 --tau 9"]
+)
+def test_workers_make_the_same_slices(run, local, options):
+    write_exchange("scan.h5", *counts(stack(9, noise=0.01), 9))
+    through(run, local, f"scan.h5 {options}")
+
+
+def test_from_every_kind_of_storage(run, local):
+    values = stack(9).astype(np.float32)
+    Path("views").mkdir()
+    for index, view in enumerate(values):
+        tifffile.imwrite(f"views/p{index}.tif", view)
+    tifffile.imwrite("packed.tif", values, compression="zlib")
+    np.savez("scan.npz", values)
+    np.save("scan.npy", values)
+    for source in ("views", "views --slices 2", "packed.tif", "scan.npz", "scan.npy", ""):
+        through(run, local, f"{source} --range 0 180 --tau 10")
+
+
+def test_a_killed_worker_changes_nothing(run, local):
+    write_exchange("scan.h5", *counts(stack(150, noise=0.01), 150))
+    killed = []
+
+    def kill():
+        wait_for(lambda: slices_done("there.npy") > 10)
+        os.kill(next(iter(local.workers.values())).pid, signal.SIGKILL)
+        killed.append(slices_done("there.npy"))
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    through(run, local, "scan.h5 --tau 1")
+    killer.join()
+    assert 10 < killed[0] < 150
+
+
+def test_a_scheduler_that_is_not_there_is_named(run, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(cluster, "_SECONDS_TO_CONNECT", 0.3)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        for address in (f"tcp://127.0.0.1:{unused.getsockname()[1]}", "nonsense://"):
+            assert f"Dask scheduler at {address}" in run(f"reconstruct --scheduler {address}", status=1).stderr
+
+
+def test_without_dask_one_line_says_how_to_get_it(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert run("reconstruct --scheduler anywhere", status=1).stderr.strip().endswith("pip install 'ctridge[cluster]'")
