@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ctridge.projection.matrix import construct_X
     from ctridge.projection.projector import Projector
     from ctridge.regression.kernel import kernel_ridge
+    from ctridge.regression.omp import omp_regression
     from ctridge.workflows.compare import compare
     from ctridge.workflows.denoise import denoise
     from ctridge.workflows.reconstruct import reconstruct
@@ -27,6 +28,7 @@ __all__ = [
     "denoise",
     "kernel_ridge",
     "load_scan",
+    "omp_regression",
     "reconstruct",
     "sweep",
     "uncertainty",
@@ -43,6 +45,7 @@ _HOMES = {
     "denoise": "workflows.denoise",
     "kernel_ridge": "regression.kernel",
     "load_scan": "io.load",
+    "omp_regression": "regression.omp",
     "reconstruct": "workflows.reconstruct",
     "sweep": "workflows.sweep",
     "uncertainty": "workflows.uncertainty",

@@ -16,6 +16,9 @@ MAX_PHOTONS = 1e15
 MAX_DISTANCE = 1e12
 MAX_BIN = 64
 MAX_RING_WIDTH = 201
+MAX_NONZEROS = 5000
+MAX_CLASSES = 100
+MAX_SAMPLE_VALUES = 250_000_000  # In the X of classify: 2 GB as doubles.
 MAX_THREADS = 256
 PIXEL_SIZES = (1e-9, 1e6)
 LENGTH_SCALES = (0.01, 1000.0)
@@ -26,6 +29,7 @@ STEPS_WITH_PENALTY = 1000
 STEPS_WITHOUT_PENALTY = 200  # τ = 0 does not converge to anything useful on noisy data.
 RING_WIDTH = 5
 DETAIL_WIDTH = 4  # Of the spot whose loss of contrast ridge reports.
+FEATURES_FOR_TWO, FEATURES_FOR_ALL = 10, 20
 SWEEP_TAUS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10000.0)
 SWEEP_SIGMAS = (1.0, 2.0, 3.0, 5.0, 7.0)
 
@@ -40,8 +44,9 @@ METHODS = {
     "kernel": ("tau", "kernel", "length_scale", "tol", "max_iterations"),
     "tv": ("tau", "tol", "max_iterations"),
     "fbp": ("filter", "cutoff"),
+    "omp": ("nonzeros",),
 }
-NAMES = {"ridge": "Ridge", "kernel": "Kernel ridge", "tv": "TV", "fbp": "FBP", "gaussian": "Gaussian"}
+NAMES = {"ridge": "Ridge", "kernel": "Kernel ridge", "tv": "TV", "fbp": "FBP", "omp": "OMP", "gaussian": "Gaussian"}
 KERNELS = {"matern": 4.0, "gaussian": 1.5, "identity": 0.0}  # With their default length scales, in pixels.
 FILTERS = ("ramp", "shepp-logan", "cosine", "hamming", "hann")
 FOOTPRINTS = ("joseph", "linear")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ctridge import limits
-from ctridge.errors import CtridgeError, check_choice, check_number
+from ctridge.errors import CtridgeError, check_choice, check_count, check_number
 
-SETTINGS = ("tau", "sigma", "kernel", "length_scale", "filter", "cutoff")
+SETTINGS = ("tau", "sigma", "kernel", "length_scale", "filter", "cutoff", "nonzeros")
 SOLVER_OPTIONS = ("tol", "max_iterations", "projector")
 _RANGES = {
     "tau": (0, limits.MAX_TAU),
@@ -29,6 +29,7 @@ class Recipe:
     length_scale: float | None = None
     filter: str | None = None
     cutoff: float | None = None
+    nonzeros: int | None = None
     open: frozenset[str] = frozenset()
 
     @staticmethod
@@ -43,6 +44,9 @@ class Recipe:
         for name, value in given.items():
             if name in _CHOICES:
                 check_choice(name, value, _CHOICES[name])
+            elif name == "nonzeros":
+                check_count(name, value, limits.MAX_NONZEROS)
+                given[name] = int(value)
             else:
                 check_number(name, value, *_RANGES[name])
                 given[name] = float(value)
@@ -52,6 +56,8 @@ class Recipe:
                 given.setdefault("length_scale", usual)
             elif "length_scale" in given:
                 raise CtridgeError("--length-scale does not apply to --kernel identity.")
+        if method == "omp" and "nonzeros" not in given:
+            raise CtridgeError("--method omp needs --nonzeros T: somewhat more than the pixels that the object covers.")
         if method == "fbp" and not left & {"cutoff"}:
             given = {"filter": "ramp", "cutoff": 1.0} | given
         return Recipe(method, **given, open=frozenset(left))

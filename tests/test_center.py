@@ -76,3 +76,11 @@ def test_a_hot_pixel_does_not_move_the_center():
     data = sinogram(center=33)
     data[10, 20] = 100
     assert solved(data, HALF_TURN).center == pytest.approx(33, abs=0.25)
+
+
+@pytest.mark.parametrize("noise", [0, 0.003])
+def test_scattered_beads_in_twelve_views_give_their_center(noise):
+    generator, angles = np.random.default_rng(0), np.arange(12) * 15.0
+    beads = [Ellipse(0.2, *generator.uniform(-35, 35, 2), 1, 1) for _ in range(30)]
+    values = generator.normal(sinogram(angles, 128, 66.4, beads), noise)
+    assert reconstruct(load_scan(values, theta=angles), "fbp").center == pytest.approx(66.4, abs=0.25)

@@ -1,6 +1,10 @@
+import os
 import re
 import shlex
 import shutil
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -27,3 +31,42 @@ def test_the_python_examples_run():
     for block in blocks:
         exec(block, names)
     assert (names["result"].tau, names["beta"].shape, names["image"].shape) == (100, (32, 32), (512, 512))
+
+
+def recipes(heading):
+    page = (ROOT / "docs/volumes.md").read_text(encoding="utf-8")
+    return re.search(rf"### {heading}\n.*?```sh\n(.*?)```", page, re.DOTALL)[1]
+
+
+@pytest.fixture
+def shell(run):
+    """Run a script beside two small scans, with this Python's commands on the path."""
+    if not shutil.which("bash"):
+        pytest.skip("needs bash")
+    Path("scans").mkdir()
+    for name in ("a", "b c"):
+        run("simulate --size 24 --angles 20 --rows 2 -o", Path(f"scans/{name}.h5"))
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    return lambda script: (
+        subprocess.run(
+            ["bash", "-ec", script], env=environment, check=True, stdout=subprocess.PIPE, text=True, timeout=120
+        ).stdout
+    )
+
+
+@pytest.mark.parametrize("heading", ["A loop", "xargs", "A Dask cluster"])
+def test_the_shell_recipes_make_every_volume(shell, heading):
+    if "Dask" in heading:
+        pytest.importorskip("distributed")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = str(free.getsockname()[1])
+    shell(recipes(heading).replace("8786", port))
+    assert sorted(path.name for path in Path("volumes").glob("*.tif")) == ["a.tif", "b c.tif"]
+
+
+@pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+def test_the_jq_recipe_lists_results_and_failures(shell):
+    Path("scans/bad.h5").touch()
+    lines = [line.split("\t") for line in shell(recipes("JSON and jq")).splitlines()]
+    assert [line[:2] for line in lines] == [["scans/a.h5", "2"], ["scans/b c.h5", "2"], ["scans/bad.h5", "failed"]]

@@ -92,7 +92,7 @@ def test_another_input_is_refused_even_with_the_same_size_and_time(run, fill_dis
     assert "input" in run(COMMAND, "--resume", status=1).stderr
 
 
-@pytest.mark.parametrize("options", ["", "--format npy", "--format h5", "--slices 3", "--slices 3 -o one.png"])
+@pytest.mark.parametrize("options", ["", "--format npy", "--format h5 -o out/", "--slices 3", "--slices 3 -o one.png"])
 def test_a_finished_scan_is_skipped_unless_it_was_made_otherwise(run, report, options):
     first = report(COMMAND, options, "--resume")
     stamp = Path(first["output"]).stat().st_mtime_ns
@@ -103,6 +103,10 @@ def test_a_finished_scan_is_skipped_unless_it_was_made_otherwise(run, report, op
     assert "other settings" in run(COMMAND, options, "--sigma 1 --resume", status=1).stderr
     assert Path(first["output"]).stat().st_mtime_ns == stamp
     assert report(COMMAND, options, "--sigma 1 --resume --overwrite")["sigma"] == 1
+
+
+def test_a_result_that_would_have_the_inputs_name_is_resumed_under_its_number(run):
+    assert [run(COMMAND, "--format h5 --resume").stdout for _ in range(2)] == ["scan_2.h5\n"] * 2
 
 
 def test_a_stop_between_the_preview_and_the_volume_is_resumed(run, monkeypatch):

@@ -5,6 +5,7 @@ import os
 import click
 
 from ctridge import __version__
+from ctridge.cli.classify import classify
 from ctridge.cli.compare import compare
 from ctridge.cli.console import failure_message
 from ctridge.cli.denoise import denoise
@@ -33,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[reconstruct, sweep, compare, uncertainty, denoise, info, simulate, matrix],
+    commands=[reconstruct, sweep, compare, uncertainty, denoise, info, simulate, matrix, classify],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ctridge", message="%(prog)s %(version)s")

@@ -88,6 +88,14 @@ def plain_value(value: object) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table with its first column to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+    )
+
+
 def contrast_cost(result: "Result") -> str:
     loss = 100 * (result.contrast_loss or 0)
     share = f"{loss:.{int(loss < 10)}f} %"

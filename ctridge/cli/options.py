@@ -155,6 +155,9 @@ method_options = together(
         metavar="F|auto",
         help="For fbp: where the filter ends, as a share of the Nyquist frequency. Default: 1.",
     ),
+    click.option(
+        "--nonzeros", type=click.IntRange(1, limits.MAX_NONZEROS), metavar="T", help="For omp: the pixels to fill."
+    ),
 )
 
 

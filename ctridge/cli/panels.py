@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ctridge.cli.console import plain_value, result_record
+from ctridge.cli.console import aligned, plain_value, result_record
 
 if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
@@ -21,13 +21,8 @@ def panel_name(panel: "Panel") -> str:
 def table(found: "Sweep") -> str:
     rows = [_cells(panel, found) for panel in found.panels]
     heads = [head for head in rows[0] if any(row[head] for row in rows)]
-    columns = [["", *map(panel_name, found.panels)], *([head, *(row[head] for row in rows)] for head in heads)]
-    widths = [max(map(len, column)) for column in columns]
-    lines = [
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
-        for line in zip(*columns, strict=True)
-    ]
-    return "\n".join(lines + ["* stopped at the step limit"] * any("*" in row["steps"] for row in rows))
+    lines = [[panel_name(panel), *(row[head] for head in heads)] for panel, row in zip(found.panels, rows, strict=True)]
+    return aligned([["", *heads], *lines]) + "\n* stopped at the step limit" * any("*" in row["steps"] for row in rows)
 
 
 def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:

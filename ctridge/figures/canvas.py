@@ -47,7 +47,9 @@ def weight(result: Result) -> str:
     recipe = result.recipe
     if recipe.method == "fbp":
         return f"{recipe.filter}, cutoff {recipe.cutoff:.10g}"
-    return f"τ = {recipe.tau:.10g}" if recipe.sigma is None else f"σ = {recipe.sigma:.10g}"
+    if recipe.method == "omp":
+        return f"{recipe.nonzeros} nonzeros"
+    return f"τ = {recipe.tau:.10g}" if recipe.sigma is None or recipe.tau else f"σ = {recipe.sigma:.10g}"
 
 
 def plain(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,17 +24,21 @@ def write_png(path: Path, pixels: NDArray[np.unsignedinteger], settings: Mapping
 
 
 def write_csv(path: Path, records: Sequence[Mapping[str, object]]) -> None:
-    """One row per record. None and False are empty cells."""
+    write_table(path, [list(records[0]), *(list(record.values()) for record in records)])
+
+
+def write_table(path: Path, rows: Sequence[Sequence[object]]) -> None:
+    """CSV. None and False are empty cells. Text that a spreadsheet would run as a formula gets an apostrophe."""
 
     def cell(value: object) -> object:
         if isinstance(value, bool):
             return "true" if value else ""
+        if isinstance(value, str) and re.match(r"[=@\t\r]|[-+](?![0-9.]+$)", value):
+            return f"'{value}"
         return f"{value:.8g}" if isinstance(value, float) else value
 
     with path.open("w", newline="", encoding="utf-8") as stream:
-        table = csv.writer(stream, lineterminator="\n")
-        table.writerow(records[0])
-        table.writerows([cell(value) for value in record.values()] for record in records)
+        csv.writer(stream, lineterminator="\n").writerows(map(cell, row) for row in rows)
 
 
 def write_matrix(path: Path, matrix: sparse.csc_array) -> None:

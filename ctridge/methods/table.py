@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ctridge.methods.omp import omp
 from ctridge.methods.ridge import ridge
 from ctridge.methods.solver import Solve, Solver
 from ctridge.projection.projector import Projector
@@ -34,7 +35,7 @@ def _fbp(projector: Projector, solver: Solver, filter: str, cutoff: float) -> So
     return lambda sinogram, tick: Solution(method(sinogram, filter, cutoff), 0, True)
 
 
-_TABLE: dict[str, Callable[..., Solve]] = {"ridge": _ridge, "kernel": _kernel, "tv": _tv, "fbp": _fbp}
+_TABLE: dict[str, Callable[..., Solve]] = {"ridge": _ridge, "kernel": _kernel, "tv": _tv, "fbp": _fbp, "omp": omp}
 
 
 def prepare(projector: Projector, recipe: Recipe, solver: Solver) -> Solve:

@@ -95,6 +95,25 @@ def parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimate
     return found
 
 
+def center_of_mass(sinogram: Array, angles: Doubles) -> Estimate:
+    """For scattered beads and very few views, where no view is like the next: the mass circles the axis.
+
+    It counts only if every view holds the same mass, on a background that is clearly empty.
+    """
+    mass = np.where(sinogram > 0.03 * sinogram.max(), sinogram, 0).astype(np.float64)
+    totals, unknown = mass.sum(axis=1), Estimate((sinogram.shape[1] - 1) / 2, np.inf)
+    steady = totals.std() < 0.02 * totals.mean() and abs(sinogram.sum(dtype=np.float64) / totals.sum() - 1) < 0.02
+    if angles.size < 6 or np.ptp(angles) < 120 or not steady or mass[:, [0, -1]].any():
+        return unknown
+    waves = np.stack([np.ones(angles.size), np.cos(np.deg2rad(angles)), np.sin(np.deg2rad(angles))], axis=1)
+    fit, squares, rank, _ = np.linalg.lstsq(waves, mass @ np.arange(sinogram.shape[1]) / totals)
+    if rank < 3:
+        return unknown
+    return Estimate(
+        float(fit[0]), 2 * float(np.sqrt(squares[0] / (angles.size - 3) * np.linalg.inv(waves.T @ waves)[0, 0])) + 0.02
+    )
+
+
 def _groups(angles: Doubles) -> Indices:
     """Runs of neighbouring directions, around places where a view meets the mirror image of another."""
     order = np.argsort(angles % 180, kind="stable")

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from ctridge.geometry import Array, Doubles
-from ctridge.prepare.center import Estimate, parallel_center
+from ctridge.prepare.center import Estimate, center_of_mass, parallel_center
 
 _MOST_VIEWS_COMPARED = 360
 
@@ -16,7 +16,10 @@ _MOST_VIEWS_COMPARED = 360
 def find_center(sinogram: Array, angles: Doubles, distance: float | None, cut_off: bool) -> Estimate:
     """The center of any scan. A fan is first sorted into parallel views, which hardly depends on the center."""
     if distance is None:
-        return parallel_center(sinogram, angles, cut_off)
+        found = parallel_center(sinogram, angles, cut_off)
+        if found.uncertainty <= 1:
+            return found
+        return min(found, center_of_mass(sinogram, angles), key=lambda estimate: estimate.uncertainty)
     columns = np.arange(sinogram.shape[1])
     found = Estimate(float(columns.mean()), np.inf)
     for _ in range(2):

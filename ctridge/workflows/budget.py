@@ -13,10 +13,11 @@ from ctridge.workflows.plan import Plan
 _SHARE_OF_MACHINE = 0.5
 _PROGRAM = 260_000_000  # Python and its libraries.
 # Measured: the most images and sinograms that a solve holds, and that choosing its settings does.
-_SOLVING = {"ridge": (15, 6), "kernel": (9, 18), "tv": (16, 8), "fbp": (5, 8)}
-_CHOOSING, _PER_FOLD, _SCORING = (27, 20), 15, 19
+_SOLVING = {"ridge": (15, 6), "kernel": (9, 18), "tv": (16, 8), "fbp": (5, 8), "omp": (12, 12)}
+_CHOOSING = {"ridge": (27, 12), "kernel": (20, 22), "tv": (16, 12), "fbp": (18, 14), "omp": (26, 18)}
+_PER_FOLD, _SCORING = 15, 19
 _COPIES_OF_READINGS = 5
-_CHUNK_BYTES = 3_000_000
+_CHUNK_BYTES, _CHUNK_SLICES = 3_000_000, 16
 _CHUNK_WORK = 2_000_000_000  # Matrix entries times steps: well under a second, which is what a kill can lose.
 _CHUNKS_PER_SOLVER = 16  # So that all of them finish at nearly the same time.
 
@@ -37,11 +38,13 @@ class Budget:
         image, sinogram = 4 * geometry.size**2, 4 * geometry.views * geometry.columns
         images, sinograms = _SOLVING[recipe.method]
         solving = max(images, _SCORING * (plan.reference is not None)) * image + sinograms * sinogram
+        solving += (recipe.nonzeros or 0) * (12 * (recipe.nonzeros or 0) + 100 * geometry.views)
         frames = sum(part.shape[0] for part in (scan.frames, scan.flats, scan.darks) if part)
         passing = _COPIES_OF_READINGS * 4 * frames * plan.rows.step * scan.columns + 8 * plan.size**2
         fixed = _PROGRAM + 16 * plan.size * len(plan.rows) + 16 * matrix_entries(geometry) * (solver.form == "matrix")
         folds = min(math.ceil(96 / geometry.views), 8) if recipe.method == "tv" else 0
-        choosing = (_CHOOSING[0] + _PER_FOLD * folds) * image + _CHOOSING[1] * sinogram if recipe.open else 0
+        images, sinograms = _CHOOSING[recipe.method]
+        choosing = (images + _PER_FOLD * folds) * image + sinograms * sinogram if recipe.open else 0
         needed = fixed + max(solving + passing * min(len(plan.rows), 2), choosing)
         if memory is not None and needed > memory:
             instead = ", or give the settings instead of auto" * (choosing > solving)
@@ -51,11 +54,12 @@ class Budget:
             )
         room = (memory or int(_SHARE_OF_MACHINE * usable_memory())) - fixed
         solvers = max(1, min(threads, len(plan.rows), (room - passing) // (solving + passing)))
-        work = matrix_entries(geometry) * (1 if recipe.method == "fbp" else 100)
+        work = matrix_entries(geometry) * (1 if recipe.method == "fbp" else recipe.nonzeros or 100)
         slices = min(
             (room - solvers * solving) // ((solvers + 1) * passing),  # One more chunk is being read.
             _COPIES_OF_READINGS * _CHUNK_BYTES // passing,
             _CHUNK_WORK // work,
+            _CHUNK_SLICES,
             math.ceil(len(plan.rows) / (_CHUNKS_PER_SOLVER * threads)),
         )
         slices = max(1, slices)

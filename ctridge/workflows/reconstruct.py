@@ -41,7 +41,8 @@ def reconstruct(
 ) -> Result:
     """Minimise ‖Xβ − y‖² + tau·R(β) for each slice, or back-project it, then blur by `sigma` pixels if that is given.
 
-    `method` is "ridge", "kernel", "tv" or "fbp". `tau` and `sigma` may be "auto". `tau` defaults to that or, for
+    `method` is "ridge", "kernel", "tv", "fbp" or "omp".
+    `tau` and `sigma` may be "auto". `tau` defaults to that or, for
     ridge with a `sigma`, to 0. `options` are the command line's of the same names; docs/python.md lists them.
     """
     recipe, solver, request = split_options(method, tau=tau, sigma=sigma, **options)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ctridge.classification import AllClasses, TwoClasses
 from ctridge.io.destination import Destination, Writer
 from ctridge.io.volume_file import write_values
-from ctridge.io.writers import write_csv, write_png
+from ctridge.io.writers import write_csv, write_png, write_table
 from ctridge.result import Findings, Sweep, Uncertainty
 
 _FOLDERS = {
@@ -71,11 +72,19 @@ def file_destination(
 def folder_destination(
     command: str, output: str | None, stem: str, overwrite: bool, keep: Sequence[Path]
 ) -> Destination:
+    return _folder(output, f"{stem}_{command}", _FOLDERS[command], overwrite, keep)
+
+
+def classify_destination(two: bool, output: str | None, source: Path | None, overwrite: bool) -> Destination:
+    names = ("errors.png", "pixels.png", "errors.csv") if two else ("confusion.png", "unknown.png", "confusion.csv")
+    return _folder(
+        output, f"{source.stem if source else 'digits'}_classify", names, overwrite, [source] if source else []
+    )
+
+
+def _folder(output: str | None, usual: str, names: Sequence[str], overwrite: bool, keep: Sequence[Path]) -> Destination:
     return Destination(
-        lambda number: [Path(output or f"{stem}_{command}{number}", name) for name in _FOLDERS[command]],
-        output is None,
-        overwrite,
-        keep,
+        lambda number: [Path(output or usual + number, name) for name in names], output is None, overwrite, keep
     )
 
 
@@ -107,6 +116,20 @@ def save_uncertainty(found: Uncertainty, destination: Destination) -> list[Path]
         partial(write_csv, records=found.records()),
     ]
     return destination.write(writers)
+
+
+def save_two_classes(found: TwoClasses, destination: Destination) -> list[Path]:
+    from ctridge.figures.classes import draw_errors, draw_pixels
+
+    pictures: list[Writer] = [partial(write_png, pixels=draw(found)) for draw in (draw_errors, draw_pixels)]
+    return destination.write([*pictures, partial(write_table, rows=found.table())])
+
+
+def save_all_classes(found: AllClasses, destination: Destination) -> list[Path]:
+    from ctridge.figures.classes import draw_confusion, draw_unknown
+
+    pictures: list[Writer] = [partial(write_png, pixels=draw(found)) for draw in (draw_confusion, draw_unknown)]
+    return destination.write([*pictures, partial(write_table, rows=found.table())])
 
 
 def save_overview(findings: Findings, destination: Destination) -> Path:
