@@ -1,20 +1,22 @@
 """OMP beside scikit-learn's, and beside ridge and TV on small discs."""
 
+from pathlib import Path
+
 import numpy as np
 from sklearn.linear_model import orthogonal_mp
-from timing import median_seconds
+from timing import array_megabytes, median_seconds, row
 
 from ctridge import ParallelBeam, load_scan, omp_regression, reconstruct
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
 
 
-def speed() -> None:
+def omp(folder: Path) -> None:
     generator = np.random.default_rng(0)
     X, y = generator.standard_normal((2000, 8000)), generator.standard_normal(2000)
     X /= np.linalg.norm(X, axis=0)
     ours = median_seconds(lambda: omp_regression(X, y, 200), 5)
     theirs = median_seconds(lambda: orthogonal_mp(X, y, n_nonzero_coefs=200, return_path=True), 5)
-    print(f"2000 × 8000, T = 200: {ours:.2f} s, and scikit-learn {theirs:.2f} s: {theirs / ours:.1f}×\n")
+    row("OMP, 2000 × 8000, T = 200", theirs, ours, array_megabytes(lambda: omp_regression(X, y, 200)))
 
 
 def errors(radius: float, noise: float, seed: int) -> list[float]:
@@ -32,7 +34,6 @@ def errors(radius: float, noise: float, seed: int) -> list[float]:
 
 
 if __name__ == "__main__":
-    speed()
     print("| Disc width | Ray noise | OMP | Ridge | TV | TV at its best τ |\n|---|---|---|---|---|---|")
     for radius, noise in ((0.5, 0.02), (0.5, 0.1), (1, 0.05), (2, 0.1)):
         means = np.mean([errors(radius, noise, seed) for seed in range(5)], axis=0)

@@ -1,7 +1,5 @@
 """Memory, scaling and batches of whole volumes. It writes up to 15 GB to the temporary folder."""
 
-import sys
-import tempfile
 from pathlib import Path
 
 import h5py
@@ -54,10 +52,10 @@ def scaling(folder: Path) -> None:
 
 
 def threads(folder: Path) -> None:
-    scan = write_scan(folder / "threads.h5", 180, 640, 512)
+    scan = write_scan(folder / "threads.h5", 120, 3000, 400)
     for words in (
-        "--tau 300 --slices :160",
-        "--method tv --tau 1 --slices :160",
+        "--tau 300 --slices :100",
+        "--method tv --tau 1 --slices :100",
         "--method kernel --tau 500 --slices :80",
         "--method fbp",
     ):
@@ -73,10 +71,3 @@ def batch(folder: Path) -> None:
             solve(folder, " ".join([*scans, words]))[0],
         )
         print(f"Twenty scans of {rows} rows {words}: {apart:.1f} s in twenty calls, {together:.1f} s in one")
-
-
-if __name__ == "__main__":
-    for part in (memory, scaling, threads, batch):
-        if part.__name__ in sys.argv or not sys.argv[1:]:
-            with tempfile.TemporaryDirectory() as name:
-                part(Path(name))

@@ -88,10 +88,14 @@ class AllClasses:
         return int(self.confusion.sum())
 
     @property
+    def no_answer(self) -> str:
+        return "(unknown)" if "unknown" in self.data.classes else "unknown"
+
+    @property
     def right(self) -> int:
         return int(np.trace(self.confusion))
 
     def table(self) -> list[list[object]]:
         """The rows of confusion.csv, with its head."""
         rows = zip(self.data.classes, self.confusion.tolist(), strict=True)
-        return [["true", *self.data.classes, "unknown"], *([name, *counts] for name, counts in rows)]
+        return [["true", *self.data.classes, self.no_answer], *([name, *counts] for name, counts in rows)]

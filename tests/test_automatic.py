@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from helpers import HALF_TURN, distance, scan_of, sinogram
+from helpers import HALF_TURN, distance, scan_of, sinogram, truth
 
-from ctridge import load_scan, reconstruct, sweep
+from ctridge import CtridgeError, load_scan, reconstruct, sweep, uncertainty
 from ctridge.io.images import read_image
 from ctridge.quality.ray_noise import ray_deviations
 from ctridge.quality.search import least_at
+from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.scans import simulate_scan
 
 AROUND = np.geomspace(1 / 4, 4, 9)
@@ -86,3 +87,20 @@ def test_the_choice_and_its_cost_are_reported(run):
     np.save("scan.npy", NOISY)
     said = run(f"reconstruct scan.npy --range 0 {HALF_TURN[-1] + 2} --tau auto --sigma auto").stderr
     assert all(words in said for words in ("Chose tau", "Chose sigma", "% of the contrast"))
+
+
+def test_small_beads_are_not_taken_for_noise():
+    generator, angles = np.random.default_rng(0), np.arange(24) * 7.5
+    beads = [Ellipse(0.3, *generator.uniform(-32, 32, 2), 1, 1) for _ in range(14)]
+    scan = scan_of(generator.normal(sinogram(angles, 96, ellipses=beads), 0.01), angles, reference=truth(96, beads))
+    assert distance(reconstruct(scan, "tv").image, scan.reference) < 0.2
+    assert loss(scan, "ridge") < 0.25
+    assert uncertainty(scan).noise[1] < 0.03
+
+
+def test_a_difference_of_scans_gets_its_settings_and_no_tv():
+    discs = [Ellipse(0.02, -14, 3, 10, 10), Ellipse(-0.02, 12, -5, 10, 10)]
+    scan = scan_of(np.random.default_rng(0).normal(sinogram(ellipses=discs), 0.02), reference=truth(64, discs))
+    assert max(loss(scan, method) for method in ("ridge", "kernel", "gaussian")) < 1
+    with pytest.raises(CtridgeError, match="never negative"):
+        reconstruct(scan, "tv", 1)

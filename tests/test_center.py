@@ -84,3 +84,13 @@ def test_scattered_beads_in_twelve_views_give_their_center(noise):
     beads = [Ellipse(0.2, *generator.uniform(-35, 35, 2), 1, 1) for _ in range(30)]
     values = generator.normal(sinogram(angles, 128, 66.4, beads), noise)
     assert reconstruct(load_scan(values, theta=angles), "fbp").center == pytest.approx(66.4, abs=0.25)
+
+
+@pytest.mark.parametrize("center", [6.3, 20.3, 55.3, 150.7])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_an_axis_near_the_detectors_edge_is_found_on_a_full_turn(center, noise):
+    angles = np.arange(360.0)
+    values = np.random.default_rng(0).normal(sinogram(angles, 170, center, head(256)), noise)
+    assert reconstruct(load_scan(values, theta=angles, signal="attenuation"), "fbp").center == pytest.approx(
+        center, abs=0.25
+    )

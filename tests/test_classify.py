@@ -86,7 +86,7 @@ def test_the_best_pair_is_that_of_a_full_search(seed):
 def test_labels_stay_text(run, report):
     blobs(["=1+1", "$x_$", "-1", "unknown"])
     assert report("classify data.npz --standardize")["accuracy"] > 0.9
-    assert Path("data_classify/confusion.csv").read_text().splitlines()[0] == "true,$x_$,-1,'=1+1,unknown,unknown"
+    assert Path("data_classify/confusion.csv").read_text().splitlines()[0] == "true,$x_$,-1,'=1+1,unknown,(unknown)"
     assert report("classify data.npz --classes -1 $x_$")["accuracy"] == 1
 
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from helpers import distance, scan_of, sinogram
@@ -99,3 +101,12 @@ def test_the_identity_kernel_is_ridge(tau):
 def test_extreme_settings_stay_bounded(kernel, options):
     noisy = sinogram() + np.random.default_rng(0).normal(0, 0.01, (90, 64))
     assert np.abs(reconstruct(scan_of(noisy), "kernel", kernel=kernel, **options).image).max() < 0.3
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_ill_conditioned_kernel_is_solved_or_refused_but_never_wrong(form):
+    points, y = np.linspace(0, 1, 200), np.random.default_rng(0).standard_normal(200)
+    K = np.exp(-(np.subtract.outer(points, points) ** 2) / 0.02)
+    assert distance((K + 1e-6 * np.eye(200)) @ kernel_ridge(form(K), y, 1e-6), y) < 1e-6
+    with suppress(CtridgeError):
+        assert distance((K + 1e-9 * np.eye(200)) @ kernel_ridge(form(K), y, 1e-9), y) < 1e-4

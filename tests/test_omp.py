@@ -80,6 +80,7 @@ def test_an_exact_fit_stays(form, scale):
         (np.eye(3), np.ones(3), 0),
         (np.eye(3), np.ones(2), 1),
         (np.ones(3), np.ones(3), 1),
+        (np.eye(3), [1j, 0, 0], 1),
         (np.eye(3), [1, np.inf, 0], 1),
         (np.diag([1, np.nan, 1]), np.ones(3), 1),
     ],
@@ -103,6 +104,7 @@ def test_the_method_needs_a_possible_count_and_takes_no_tau(run):
     assert "needs --nonzeros" in run("reconstruct --method omp", status=2).stderr
     run("reconstruct --method omp --nonzeros 5 --tau 1", status=2)
     run("reconstruct --nonzeros 5", status=2)
+    assert "less than half" in run("reconstruct --method omp --nonzeros 5").stderr
     run("simulate --size 4 --rows 2 -o tiny.h5")
     assert "the image has 16" in run("reconstruct tiny.h5 --method omp --nonzeros 17", status=1).stderr
     run("reconstruct tiny.h5 --method omp --nonzeros 3 -o three.npy")

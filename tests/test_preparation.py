@@ -232,3 +232,11 @@ def test_a_row_that_is_wider_than_the_surveyed_ones_has_no_rim():
 def test_an_object_that_covers_each_edge_in_some_views(report):
     np.save("scan.npy", sinogram(ellipses=[Ellipse(0.01, 15, 0, 35, 35)]))
     assert report("info scan.npy --range 0 180")["signal"] == "attenuation"
+
+
+def test_attenuation_that_starts_dark_at_one_end_is_no_blind_border():
+    from ctridge.prepare.signal import blind_columns
+
+    assert blind_columns(
+        np.float32(np.tile(np.r_[np.zeros(9), np.full(55, 0.5)], (20, 1, 1)) + np.eye(20, 64, 30)[:, None])
+    ) == (0, 0)

@@ -41,3 +41,8 @@ def test_darkening_wins_nothing():
 
 def test_a_blank_image_has_no_noise_or_sharpness():
     assert Gauge(0 * DISC).measure(0 * DISC) == (None, None)
+
+
+def test_the_edges_of_a_small_object_do_not_count_as_noise():
+    small = np.float32(np.clip(5.5 - radius(128), 0, 1))
+    assert Gauge(small).measure(small)[0] is None

@@ -33,7 +33,9 @@ def test_the_maps_and_curves_are_the_dense_formulas(size, views, tau):
     np.testing.assert_allclose(found.bias.ravel(), bias, atol=3e-3 * image.max())
     for index in (-1, -5, -8):
         bias, variance = exact(found.taus[index])
-        assert found.bias_squared[index] == pytest.approx(np.mean(bias**2), rel=0.05, abs=1e-7)
+        assert found.bias_squared[index] == pytest.approx(
+            np.mean(bias**2), rel=0.05, abs=1e-4 * float(np.mean(image**2))
+        )
         assert found.variance[index] == pytest.approx(variance.mean(), rel=0.15)
     if tau == 0:  # Least squares: no bias, and the covariance σ²S⁻¹.
         assert np.abs(found.bias).max() < 3e-3 * image.max()

@@ -15,6 +15,7 @@ from ctridge.cli.values import Number
 if TYPE_CHECKING:
     from ctridge.classification import AllClasses, TwoClasses
 
+_USELESS = 0.35  # An error rate that is little better than a coin's.
 Report = tuple[str, dict[str, object]]
 
 
@@ -94,12 +95,16 @@ def _pair_report(found: "TwoClasses", chosen: str) -> Report:
             rows[-1] += [str(trial.errors[step]), added]
     lines = [aligned(rows), "", f"Errors are among {tested} test samples. A + votes for {found.classes[0]}."]
     for name, trial in found.trials.items():
-        greedy = trial.errors[min(2, len(trial.errors)) - 1]
-        lines.append(
-            f"{name.capitalize()}: {trial.enough} pixels are enough (errors: {trial.errors[trial.enough - 1]}). "
-            f"The best pair is {' and '.join(map(str, trial.best_pair))} (errors: {trial.best_pair_errors}"
-            + (f", against {greedy} for the first two)." if len(trial.errors) > 1 else ").")
-        )
+        pixels = f"{trial.enough} pixels are" if trial.enough > 1 else "1 pixel is"
+        line = f"{name.capitalize()}: {pixels} enough (errors: {trial.errors[trial.enough - 1]})."
+        if min(trial.errors) > _USELESS * tested:
+            line = f"{name.capitalize()}: no listed number of pixels tells the classes apart."
+        if len(trial.best_pair) == 2:
+            greedy = f", against {trial.errors[1]} for the first two" if trial.errors[1:] else ""
+            line += (
+                " The best pair is {} and {}".format(*trial.best_pair) + f" (errors: {trial.best_pair_errors}{greedy})."
+            )
+        lines.append(line)
     means = [sum(trial.errors) / len(trial.errors) for trial in (standardized, raw)]
     verdict = "helps" if found.standardizing_helps else "does not help"
     lines.append(f"Standardizing {verdict}: {means[0]:.1f} errors on average, against {means[1]:.1f}.")

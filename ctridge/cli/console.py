@@ -56,7 +56,9 @@ class Console:
         self.note(f"{NAMES[result.method]}: {', '.join(parts)}.")
         if result.contrast_loss is not None:
             self.note(contrast_cost(result))
-        if not result.converged and result.tau != 0:
+        if not result.converged and result.method == "omp":
+            self.warn("Those pixels explain less than half of the data. Raise --nonzeros, or use --method tv.")
+        elif not result.converged and result.tau != 0:
             self.warn(f"The solve hit its limit of {result.iterations} steps. Raise --max-iterations, --tol or --tau.")
 
     @contextmanager

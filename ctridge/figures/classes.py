@@ -118,7 +118,11 @@ def draw_confusion(found: AllClasses) -> Picture:
         plot.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
         upright = numbered and max(map(len, names)) <= 2 and len(names) <= 12
         plot.set_xticks(
-            range(len(names) + 1), [*names, "unknown"], rotation=0 if upright else 90, size=9 + 2 * upright, **_TEXT
+            range(len(names) + 1),
+            [*names, found.no_answer],
+            rotation=0 if upright else 90,
+            size=9 + 2 * upright,
+            **_TEXT,
         )
         plot.set_yticks(range(len(names)), names, size=9 + 2 * upright, **_TEXT)
         plot.axvline(len(names) - 0.5, color="black", lw=1)

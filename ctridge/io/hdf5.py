@@ -1,6 +1,7 @@
 """What the HDF5 formats share."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +24,13 @@ _log = logging.getLogger(__name__)
 def opened(path: Path) -> Iterator[h5py.File]:
     import hdf5plugin  # noqa: F401  Importing it registers the detectors' compression filters.
 
-    with reading(path), h5py.File(path, "r", rdcc_nbytes=0) as file:  # With no cache, part of a chunk is read alone.
-        yield file
+    with reading(path):
+        # With no cache and no read-ahead, a few rows of each projection are read alone.
+        access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+        access.set_cache(0, 0, 0, 1.0)
+        access.set_sieve_buf_size(0)
+        with h5py.File(h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_RDONLY, access)) as file:
+            yield file
 
 
 def text(value: Any) -> str:

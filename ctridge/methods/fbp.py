@@ -3,14 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import fft
 
-from ctridge.geometry import Array, Doubles, FanBeam
+from ctridge.geometry import Array, Beam, Doubles, FanBeam
 from ctridge.methods.spacing import ray_weights
+from ctridge.projection.fan_back_projection import fan_back_project
+from ctridge.projection.gridding import Gridding
 from ctridge.projection.projector import Projector
 
+_GRIDDED_FROM = 150  # Views, and pixels across. With fewer, visiting every pixel in every view is as quick.
 # Each is a function of the frequency over the cut-off, from 0 to 1.
 _WINDOWS: dict[str, Callable[[Doubles], Doubles]] = {
     "ramp": np.ones_like,
@@ -38,8 +42,7 @@ class FilteredBackProjection:
         if isinstance(self._wide, FanBeam):
             cosines = 1 / np.hypot(1, (columns - geometry.center) / self._wide.source_distance)
             self._weights = self._weights * cosines.astype(np.float32)
-        else:  # Linear interpolation. The weights of the joseph footprint do not sum to 1 at every pixel.
-            self._interpolator = Projector(replace(self._wide, footprint="linear"), self._threads)
+        self._back_project = _back_projection(self._wide, self._threads)
         self._length = fft.next_fast_len(2 * columns.size, real=True)
 
     def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
@@ -48,14 +51,24 @@ class FilteredBackProjection:
         left, right = (_tail(end, highest, reach, margin) for end, reach, margin in ends)
         wide = np.hstack([left[:, ::-1], sinogram, right])
         wide *= self._weights
-        spectrum = fft.rfft(wide, self._length, workers=self._threads)
-        spectrum *= _response(self._length, window, cutoff)
-        filtered = fft.irfft(spectrum, self._length, overwrite_x=True, workers=self._threads)[:, : wide.shape[1]]
-        if not isinstance(self._wide, FanBeam):
-            return self._interpolator.adjoint(filtered)
-        from ctridge.projection.fan_back_projection import fan_back_project
+        # The filter is real and even, so two views can share one complex transform, which is the quicker way.
+        (views, columns), half = wide.shape, len(wide) // 2
+        pairs = np.zeros((views - half, self._length), np.complex64)
+        pairs.real[:, :columns], pairs.imag[:half, :columns] = wide[half:], wide[:half]
+        pairs = fft.fft(pairs, overwrite_x=True, workers=self._threads)
+        pairs *= _response(self._length, window, cutoff)
+        pairs = fft.ifft(pairs, overwrite_x=True, workers=self._threads)
+        wide[half:], wide[:half] = pairs.real[:, :columns], pairs.imag[:half, :columns]
+        return self._back_project(wide)
 
-        return fan_back_project(self._wide, filtered, self._threads)
+
+def _back_projection(geometry: Beam, threads: int) -> Callable[[Array], Array]:
+    if isinstance(geometry, FanBeam):
+        return partial(fan_back_project, geometry, threads=threads)
+    if min(geometry.views, geometry.size) >= _GRIDDED_FROM:
+        return Gridding(geometry, threads)
+    # Linear interpolation. The weights of the joseph footprint do not sum to 1 at every pixel.
+    return Projector(replace(geometry, footprint="linear"), threads).adjoint
 
 
 def _tail(end: Array, highest: Array, reach: float, length: int) -> Array:
@@ -72,10 +85,11 @@ def _tail(end: Array, highest: Array, reach: float, length: int) -> Array:
     return np.asarray(end * np.sqrt(np.maximum(1 - beyond / np.maximum(spare, 1e-3), 0)), np.float32)
 
 
+@lru_cache(maxsize=1)
 def _response(length: int, window: str, cutoff: float) -> Array:
     """The ramp comes from its spatial kernel. Sampling |f| itself would give flat regions a bias."""
     lags = np.minimum(np.arange(length), length - np.arange(length))
     kernel = -(lags % 2) / (np.pi * np.maximum(lags, 1)) ** 2
     kernel[0] = 0.25
-    share = fft.rfftfreq(length) * 2 / cutoff
-    return np.asarray(fft.rfft(kernel).real * _WINDOWS[window](share) * (share <= 1), np.float32)
+    share = lags / length * 2 / cutoff
+    return np.asarray(fft.fft(kernel).real * _WINDOWS[window](share) * (share <= 1), np.float32)

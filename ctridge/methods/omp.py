@@ -12,6 +12,8 @@ from ctridge.projection.projector import Projector
 from ctridge.regression.omp import omp_steps
 from ctridge.regression.solution import Solution
 
+_MOST_UNEXPLAINED = 0.5  # With more of the sinogram left, the count of pixels was a limit, not a fit.
+
 
 def omp(projector: Projector, solver: Solver, nonzeros: int) -> Solve:
     shape, X = projector.geometry.image_shape, projector.operator()
@@ -23,6 +25,7 @@ def omp(projector: Projector, solver: Solver, nonzeros: int) -> Solve:
         for active, coefficients in islice(omp_steps(X, sinogram.ravel()), nonzeros):
             tick()
             image.ravel()[active], steps = coefficients, active.size
-        return Solution(image, steps, True)
+        left = np.linalg.norm((projector.forward(image) - sinogram).astype(float))
+        return Solution(image, steps, bool(left <= _MOST_UNEXPLAINED * np.linalg.norm(sinogram.astype(float))))
 
     return solve

@@ -47,18 +47,22 @@ class TotalVariation:
 
 
 class Descent:
-    """The solve of one sinogram. It starts from a smoothed FBP, and each `run` goes on from the last."""
+    """The solve of one sinogram. It starts from a smoothed FBP, and each `run` goes on from the last.
 
-    def __init__(self, method: TotalVariation, sinogram: Array) -> None:
+    `floor` is 0, or −∞ to let the image be negative.
+    """
+
+    def __init__(self, method: TotalVariation, sinogram: Array, floor: float = 0) -> None:
+        self._floor = floor
         self._method, self._unit, geometry = method, binary_scale(sinogram), method.projector.geometry
         self._sinogram = sinogram / np.float32(self._unit)
         cutoff = min(max(2 * geometry.views / geometry.size, 0.25), 1)
-        start = np.maximum(method.fbp(self._sinogram, "hann", cutoff), 0)
+        start = np.maximum(method.fbp(self._sinogram, "hann", cutoff), np.float32(floor))
         self._edges = Edges(start, method.projector.threads)
         self._data_dual = np.zeros(method.ramp.shape, np.complex64)
         self._weight = 0.0
         # The mean of the values, each weighted by itself: that of the material, however little there is of it.
-        contrast = float(np.vdot(start, start)) / float(start.sum()) if start.any() else 1 / geometry.size
+        contrast = float(np.vdot(start, start)) / float(np.abs(start).sum()) if start.any() else 1 / geometry.size
         self.typical_tau = 0.2 * contrast * geometry.views * self._unit
         """The order of τ at which TV starts to flatten details a few pixels wide."""
 
@@ -91,7 +95,7 @@ class Descent:
             misfit -= dual
             misfit *= gain
             dual += misfit
-            edges.step(method.back(dual), self._weight, primal, 1 - _DATA_SHARE, floor=0)
+            edges.step(method.back(dual), self._weight, primal, 1 - _DATA_SHARE, self._floor)
 
     def _objective(self) -> float:
         residual = self._method.projector.forward(self._edges.image) - self._sinogram

@@ -8,6 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from ctridge.geometry import Array, Beam, FanBeam
 from ctridge.prepare.air import air_edges, noise_level
 
+_MOST_VIEWS = 200
 _SMOOTHING = 5
 _FAINTEST = 0.02  # Of the scan's range.
 _BEYOND_THE_DETECTOR = 1.25, 2.5  # The least and the most that an object is taken to reach, if its shadow leaves it.
@@ -18,6 +19,8 @@ def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
 
     `span` is the range of the whole scan's line integrals.
     """
+    some = np.arange(0, geometry.views, geometry.views // _MOST_VIEWS + 1)
+    sinograms, geometry = sinograms[some], geometry.select(some)
     threshold = max(_FAINTEST * span, 5 * noise_level(sinograms) / math.sqrt(_SMOOTHING))
     shadow = (uniform_filter1d(sinograms, _SMOOTHING, axis=2) > threshold).any(axis=1)
     cos, sin, offsets = geometry.lines(np.arange(geometry.columns))

@@ -54,7 +54,8 @@ def to_attenuation(values: Array, signal: str, air: float | None) -> Array:
     with np.errstate(all="ignore"):
         if signal == "attenuation":
             return values - np.float32(air or 0)
-        return np.asarray(np.log(np.float32(air or 1) / values))
+        ratio = np.float32(air or 1) / values
+        return np.asarray(np.log(ratio, out=ratio))
 
 
 def drop_impossible(sinograms: Array) -> Array:
@@ -81,6 +82,8 @@ def repair(sinograms: Array) -> list[int]:
     beside it, and a slice with nothing left becomes zeros.
     """
     bad = ~np.isfinite(sinograms)
+    if not bad.any():
+        return [0] * sinograms.shape[1]
     lost_views = np.asarray(bad.all(axis=2))
     columns = np.arange(sinograms.shape[2])
     for view, row in np.argwhere(bad.any(axis=2) & ~lost_views):

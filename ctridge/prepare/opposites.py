@@ -11,12 +11,13 @@ from ctridge.geometry import Array, Doubles
 from ctridge.prepare.center import Estimate, center_of_mass, parallel_center
 
 _MOST_VIEWS_COMPARED = 360
+_NARROWEST_OVERLAP = 6
 
 
 def find_center(sinogram: Array, angles: Doubles, distance: float | None, cut_off: bool) -> Estimate:
     """The center of any scan. A fan is first sorted into parallel views, which hardly depends on the center."""
     if distance is None:
-        found = parallel_center(sinogram, angles, cut_off)
+        found = _parallel_center(sinogram, angles, cut_off)
         if found.uncertainty <= 1:
             return found
         return min(found, center_of_mass(sinogram, angles), key=lambda estimate: estimate.uncertainty)
@@ -28,8 +29,32 @@ def find_center(sinogram: Array, angles: Doubles, distance: float | None, cut_of
         whole = measured.all(axis=1)
         if whole.sum() < 2:
             break
-        found = parallel_center(parallel[whole], angles[whole], cut_off)
+        found = _parallel_center(parallel[whole], angles[whole], cut_off)
     return found
+
+
+def _parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimate:
+    """The likelihood favours a wide overlap with the mirror image. An axis near an edge leaves a narrow one.
+
+    So if the object is cut off on a full turn, every center is also scored by how well its overlap matches.
+    """
+    found, width = parallel_center(sinogram, angles, cut_off), sinogram.shape[1]
+    if not cut_off or np.ptp(angles) < 300 or width < 4 * _NARROWEST_OVERLAP:
+        return found
+    detail = gaussian_filter1d(sinogram - sinogram.mean(axis=0), max(1.0, width / 400), axis=1)
+    compared = np.arange(0, angles.size, angles.size // _MOST_VIEWS_COMPARED + 1)
+    sampled, measured = _sample(detail, angles, angles[compared, None] + 180, np.arange(width))
+    rays, opposites = (part[measured.all(axis=1)].astype(np.float64) for part in (detail[compared], sampled))
+    # Entry k is for the center k/2.
+    products = np.fft.irfft((np.fft.rfft(rays, 2 * width) * np.fft.rfft(opposites, 2 * width)).sum(axis=0))[:-1]
+    power = np.convolve((rays**2 + opposites**2).sum(axis=0), np.ones(width))
+    scores = 1 - 2 * products / (power + 1e-6 * power.max() + 1e-300)
+    best = _NARROWEST_OVERLAP + int(scores[_NARROWEST_OVERLAP:-_NARROWEST_OVERLAP].argmin())
+    theirs = float(np.interp(2 * found.center, np.arange(scores.size), scores))
+    if abs(best / 2 - found.center) <= 1 or scores[best] > min(theirs / 2, 0.3):
+        return found
+    below, here, above = scores[best - 1 : best + 2]
+    return Estimate((best + float(np.clip((below - above) / (2 * (below - 2 * here + above) or 1), -1, 1))) / 2, 0.25)
 
 
 def mismatch(sinogram: Array, angles: Doubles, center: float, distance: float | None) -> float:

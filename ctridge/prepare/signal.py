@@ -1,7 +1,7 @@
 """Whether −log has been taken, and where in the detector the object and the beam are."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+from scipy.ndimage import median_filter, uniform_filter1d
 
 from ctridge.geometry import Array, Indices
 from ctridge.prepare.air import air_edges, edge_width, noise_level, value_range
@@ -49,7 +49,7 @@ def blind_columns(values: Array) -> tuple[int, int]:
         lit, bright = int((typical > 0.25).argmax()), int((typical > 0.8).argmax())
         start = bright + bright - lit  # Past the rest of a soft edge.
         beam = slice(start, start + few)
-        leaps = lit > 0 and start <= columns // 4 and bright - lit <= few // 2
+        leaps = 0 < lit <= bright and start <= columns // 4 and bright - lit <= few // 2
         return start if leaps and lower[beam].min() > 0.75 and np.ptp(typical[beam]) < 0.05 else 0
 
     return blind(lower, typical), blind(lower[::-1], typical[::-1])
@@ -67,3 +67,10 @@ def rows_to_survey(views: Array, count: int) -> list[int]:
     holding = rows_with_object(median_filter(views, (1, 1, 3)))  # Hot pixels are not an object.
     spread = holding[(2 * np.arange(count) + 1) * holding.size // (2 * count)]
     return sorted({views.shape[1] // 2, *spread.tolist()})
+
+
+def negative_share(sinogram: Array) -> float:
+    """The share of a sinogram's energy that lies below zero, beyond the noise. No positive object gives any."""
+    smooth = uniform_filter1d(sinogram, 5, axis=1, output=np.float64)
+    negative = np.minimum(smooth + 2 * noise_level(sinogram), 0)
+    return float(np.vdot(negative, negative) / (np.vdot(smooth, smooth) or 1))

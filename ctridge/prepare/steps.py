@@ -28,4 +28,4 @@ def refine(sinograms: Array, center: float, ring_width: int | None, factor: int)
     rows = list(sinograms.transpose(1, 0, 2))
     if ring_width:
         rows = [remove_rings(row, center, ring_width) for row in rows]
-    return bin_columns(np.mean(rows, axis=0), factor)
+    return bin_columns(np.mean(rows, axis=0) if len(rows) > 1 else rows[0], factor)

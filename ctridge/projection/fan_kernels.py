@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ctridge.geometry import Array, Doubles, FanBeam, Indices
 from ctridge.projection.compiling import helper, kernel
+from ctridge.projection.lanes import add_pair
 
 Integers = NDArray[np.int64]
 
@@ -83,20 +84,16 @@ def _walk(pixels: Array, top: int, bottom: int, rays: Integers, lengths: Array, 
         place = rays[column, START] + first * step
         if adjoint:
             value = values[column] * lengths[column]
-            per_unit = value * shrink
             for _ in range(end - first):
-                pixel, share = np.uint64(place >> BITS), np.float32(place & 0xFFFFFFFF) * per_unit
-                pixels[pixel] += value - share
-                pixels[pixel + one] += share
+                add_pair(pixels, place >> BITS, value, np.float32(place & 0xFFFFFFFF) * shrink)
                 place += step
         else:
-            whole = rises = np.float32(0)
+            total = np.float32(0)
             for _ in range(end - first):
-                pixel = np.uint64(place >> BITS)
-                whole += pixels[pixel]
-                rises += np.float32(place & 0xFFFFFFFF) * shrink * (pixels[pixel + one] - pixels[pixel])
+                pixel, share = np.uint64(place >> BITS), np.float32(place & 0xFFFFFFFF) * shrink
+                total += pixels[pixel] + share * (pixels[pixel + one] - pixels[pixel])
                 place += step
-            values[column] += (whole + rises) * lengths[column]
+            values[column] += total * lengths[column]
 
 
 @kernel("the projector")

@@ -10,7 +10,7 @@ Within a slot a tap's triangle has at most one corner, its *knot*, so its weight
     constant + slope·phase + bend·max(knot, phase).
 
 A slot therefore needs only five sums over its pixels: Σx, Σphase·x, and Σmax(knot, phase)·x for
-each tap. They stay in vector registers, at one load and eight operations for sixteen pixels. The
+each tap. They stay in vector registers, at one load and eight operations for a vector of pixels. The
 adjoint runs the same five terms backwards, and both take their weights from `_weight`.
 """
 
@@ -23,7 +23,7 @@ from ctridge.projection.lanes import LANES, add, add_product, aligned_zeros, lar
 
 Integers = NDArray[np.int32]
 
-BAND = 32  # Image rows that stay in cache while ...
+BAND, TILE = 32, 256  # Image rows and slots that stay in cache while ...
 BLOCK = 8  # ... this many views pass over them.
 MARGIN = BAND + LANES  # Pixels that a band's slots can overhang on each side of a row.
 
@@ -128,13 +128,14 @@ def _rays_to_sums(view: Doubles, slots: int, table: Array, integers: Integers, r
 
 
 @helper
-def _visit_band(grid: Array, top: int, table: Array, integers: Integers, adjoint: bool) -> None:
-    """Add a band of rows to a view's sums or, for the adjoint, the sums to the rows."""
+def _visit_band(grid: Array, top: int, left: int, table: Array, integers: Integers, adjoint: bool) -> None:
+    """Add a tile of a band of rows to a view's sums or, for the adjoint, the sums to the rows."""
     (size, stride), line = grid.shape, table.shape[1]
     rows = min(BAND, size - top)
     shifts, phases = integers[SHIFTS, top:], table[PHASES, top:]
     least, most = min(shifts[0], shifts[rows - 1]), max(shifts[0], shifts[rows - 1])
-    for slot in range(least // LANES * LANES, most + size, LANES):
+    first = least // LANES * LANES + left
+    for slot in range(first, min(first + TILE, most + size), LANES):
         corner, knots, sums = top * stride + MARGIN + slot, KNOTS * line + slot, BENT * line + slot
         knot0, knot1, knot2 = load(table, knots), load(table, knots + line), load(table, knots + 2 * line)
         if adjoint:
@@ -181,8 +182,9 @@ def _apply_views(
             if adjoint:
                 _rays_to_sums(views[block[k]], slots[k], tables[k], integers[k], sinogram[block[k]])
         for band in range(top, bottom, BAND):
-            for k in range(block.size):
-                _visit_band(grid, band, tables[k], integers[k], adjoint)
+            for left in range(0, len(grid) + MARGIN, TILE):
+                for k in range(block.size):
+                    _visit_band(grid, band, left, tables[k], integers[k], adjoint)
         if not adjoint:
             for k in range(block.size):
                 _sums_to_rays(views[block[k]], slots[k], tables[k], integers[k], sinogram[block[k]])

@@ -13,10 +13,12 @@ import numpy as np
 
 from ctridge.geometry import Array, Beam, FanBeam, Indices
 from ctridge.projection.fan_kernels import FanViews
-from ctridge.projection.lanes import aligned_zeros
+from ctridge.projection.grids import move_rows
+from ctridge.projection.lanes import SQUARE, aligned_zeros
 from ctridge.projection.parallel_kernels import ParallelViews
 from ctridge.projection.threads import run_all
 
+_PIXELS_PER_THREAD = 400_000  # When only copying them.
 Piece = tuple[int, int, int]  # Which grid (0: the image, 1: its transpose), and a range of its views or bands.
 
 
@@ -43,16 +45,17 @@ class Products:
         self._geometry, self._threads, self._scratch = geometry, threads, threading.local()
         self._views: Views = FanViews(geometry) if isinstance(geometry, FanBeam) else ParallelViews(geometry)
         views = [chosen.size for chosen in self._views.chosen]
-        bands = [math.ceil(geometry.size / self._views.band) if count else 0 for count in views]
+        bands = [math.ceil(geometry.size / self._views.band)] * 2  # Even a grid with no views must be cleared.
         self._view_shares = _share(views, [1, 1], threads)
-        self._band_shares = _share(bands, views, threads)
+        self._band_shares = _share(bands, [count + 1 for count in views], threads)
+        rows = SQUARE * math.ceil(geometry.size / SQUARE / min(threads, geometry.size**2 // _PIXELS_PER_THREAD + 1))
+        self._row_shares = [(top, min(top + rows, geometry.size)) for top in range(0, geometry.size, rows)]
 
     def forward(self, image: Array) -> Array:
         size, views = self._geometry.size, self._views
         sinogram = np.zeros(self._geometry.sinogram_shape, np.float32)
-        grids, inside = self._grids()
-        inside[0] = image
-        inside[1] = inside[0].T
+        grids = self._grids()
+        self._move(image, grids, out=False)
 
         def project(share: list[Piece]) -> None:
             for grid, start, stop in share:
@@ -63,24 +66,28 @@ class Products:
 
     def adjoint(self, sinogram: Array) -> Array:
         size, views = self._geometry.size, self._views
-        grids, inside = self._grids()
+        grids = self._grids()
 
         def back_project(share: list[Piece]) -> None:
             for grid, start, stop in share:
                 top, bottom = start * views.band, min(stop * views.band, size)
+                grids[grid, top:bottom] = 0
                 views.apply(grids[grid], grid == 1, top, bottom, views.chosen[grid], sinogram, adjoint=True)
 
         run_all(back_project, self._band_shares, self._threads)
-        return np.asarray(np.add(inside[0], inside[1].T, order="C"))
+        image = np.empty(self._geometry.image_shape, np.float32)
+        self._move(image, grids, out=True)
+        return image
 
-    def _grids(self) -> tuple[Array, Array]:
-        """Zeros for the image and its transpose with their margins, and the part inside the margins."""
-        size, margin = self._geometry.size, self._views.margin
-        if hasattr(self._scratch, "grids"):
-            self._scratch.grids.fill(0)  # Far cheaper than faulting in new pages at every step.
-        else:
-            self._scratch.grids = aligned_zeros(2, size, size + 2 * margin)
-        return self._scratch.grids, self._scratch.grids[:, :, margin : margin + size]
+    def _grids(self) -> Array:
+        """Room for the image and its transpose with their margins. Keeping it saves faulting in pages at every step."""
+        if not hasattr(self._scratch, "grids"):
+            self._scratch.grids = aligned_zeros(2, self._geometry.size, self._geometry.size + 2 * self._views.margin)
+        grids: Array = self._scratch.grids
+        return grids
+
+    def _move(self, image: Array, grids: Array, out: bool) -> None:
+        run_all(lambda rows: move_rows(image, grids, self._views.margin, *rows, out), self._row_shares, self._threads)
 
 
 def _share(counts: list[int], costs: list[int], threads: int) -> list[list[Piece]]:

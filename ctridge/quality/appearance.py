@@ -14,6 +14,7 @@ _EDGE_REACH = 14  # Pixels sampled on each side of an edge.
 _LAG = 4  # Noise is compared over this distance, so that blurring it into blotches does not hide it.
 _MOST_EDGE_POINTS = 4_000
 _MOST_FLAT_POINTS = 100_000
+_FEWEST_FLAT_POINTS, _STEEPEST_FLAT = 20, 0.3
 _SMALLEST = 4 * _LAG
 
 
@@ -38,11 +39,11 @@ class Gauge:
         roughness = ndimage.maximum_filter(steepness, 2 * _LAG + 1)[inner]
         low, high = np.percentile(smooth[inner], [1, 99])
         material = smooth[inner] >= low + 0.2 * (high - low)
-        flat = material & (roughness <= np.median(roughness[material]))
+        flat = material & (roughness <= min(np.median(roughness[material]), _STEEPEST_FLAT * steepness.max()))
         self._flat = _thin(np.argwhere(flat), _MOST_FLAT_POINTS).T + _LAG
 
     def measure(self, image: Array) -> tuple[float | None, float | None]:
-        """Noise and sharpness, or None where there is no edge to measure.
+        """Noise and sharpness, or None where there is no flat area or edge to measure.
 
         Noise is the robust standard deviation in flat material, over the edge height. Sharpness is the
         steepest step of the mean edge profile, over the edge height: 1 if an edge is one pixel wide.
@@ -53,14 +54,16 @@ class Gauge:
         height = float(np.ptp(profile))
         if not height > 0:
             return None, None
-        rows, columns = self._flat
+        (rows, columns), sharpness = self._flat, float(np.diff(profile).max()) / height
+        if rows.size < _FEWEST_FLAT_POINTS:  # A small or thin object is all edge.
+            return None, sharpness if sharpness > 0 else None
         twice = 2 * image[rows, columns]
         bends = [
             image[rows - _LAG, columns] - twice + image[rows + _LAG, columns],
             image[rows, columns - _LAG] - twice + image[rows, columns + _LAG],
         ]
         deviation = float(np.median(np.abs(bends))) / 0.6745 / 6**0.5
-        return deviation / height, float(np.diff(profile).max()) / height
+        return deviation / height, sharpness if sharpness > 0 else None
 
 
 def _thin(points: np.ndarray, most: int) -> np.ndarray:

@@ -31,13 +31,16 @@ _RIDGE_RATIO = 10**0.25
 # too little smoothing. TV's τ therefore stays above what the noise calls for, and above what aliasing does.
 _LEAST_OVER_NOISE, _LEAST_OVER_TYPICAL = 1.4, 0.17
 _PILOT_OVER_LEAST = 1.2
+_MOST_NOISE_RATIO = 8.0  # Photon counting seldom gives more. Beads and thin walls, which pass for noise, do.
+_MOST_FINE = 0.05  # They also put more than this share of a sinogram's energy into steps between columns.
 
 
 class Chooser:
-    """`tick` is called at every step of every trial solve."""
+    """`tick` is called at every step of every trial solve. If the data are `signed`, the pilot may be negative."""
 
-    def __init__(self, projector: Projector, sinogram: Array, tick: Tick = no_tick) -> None:
+    def __init__(self, projector: Projector, sinogram: Array, tick: Tick = no_tick, signed: bool = False) -> None:
         self._projector, self._sinogram, self._geometry, self.tick = projector, sinogram, projector.geometry, tick
+        self._floor = -math.inf if signed else 0.0
         # What lies beyond the detector's reach is guesswork in any image.
         offsets = np.arange(self._geometry.size, dtype=np.float32) - (self._geometry.size - 1) / 2
         reach = np.abs(self._geometry.lines([-1, self._geometry.columns])[2]).max()
@@ -46,7 +49,7 @@ class Chooser:
     def settle(self, recipe: Recipe, solver: Solver, solved: Array | None = None) -> Recipe:
         """Choose what is open. `solved` is the image that σ filters, if the caller has it."""
         if "tau" in recipe.open:
-            rules = {"ridge": self._ridge_tau, "kernel": lambda: self._kernel_tau(recipe), "tv": self._tv_tau}
+            rules = {"ridge": self._ridge_tau, "kernel": lambda: self._kernel_tau(recipe), "tv": lambda: self._tv_tau}
             recipe = recipe.choosing(tau=rules[recipe.method]())
         if "cutoff" in recipe.open:
             recipe = self._fbp_filter(recipe)
@@ -58,7 +61,8 @@ class Chooser:
 
     @cached_property
     def pilot(self) -> Array:
-        tau = _PILOT_OVER_LEAST * self._least_tv_tau if self._geometry.footprint == "joseph" else self._tv_tau()
+        trusted = self.knows_noise and self._geometry.footprint == "joseph"
+        tau = _PILOT_OVER_LEAST * self._least_tv_tau if trusted else self._tv_tau
         return self._descent.run(tau, 0, _PILOT_STEPS, self.tick).values
 
     def distance(self, image: Array) -> float:
@@ -73,7 +77,7 @@ class Chooser:
         """The error of any settled recipe on held-out views."""
         if not self.folds:
             return None
-        if recipe.method == "tv" and recipe.tau is not None and not recipe.sigma:
+        if recipe.method == "tv" and recipe.tau is not None and not recipe.sigma and not self._floor:
             return self._tv_error(recipe.tau)
         images = []
         for fold in self.folds:
@@ -88,25 +92,37 @@ class Chooser:
 
     @cached_property
     def _descent(self) -> Descent:
-        return Descent(self._tv, self._sinogram)
+        return Descent(self._tv, self._sinogram, self._floor)
 
     @cached_property
     def _fold_descents(self) -> list[Descent]:
-        return [Descent(TotalVariation(fold.projector), fold.sinogram) for fold in self.folds]
+        return [Descent(TotalVariation(fold.projector), fold.sinogram, self._floor) for fold in self.folds]
+
+    @cached_property
+    def _noise(self) -> tuple[float, bool]:
+        """That of a typical ray through the object, and True; or, if that may be structure, air's and False."""
+        deviations, weights = ray_deviations(self._sinogram), np.abs(self._sinogram, dtype=np.float64)
+        usual = math.sqrt(np.vdot(deviations.astype(np.float64) ** 2, weights) / (weights.sum() or 1))
+        quietest = float(deviations.min())
+        fine = _rms(np.diff(self._sinogram, prepend=self._sinogram[:, :1])) ** 2 - 2 * quietest**2
+        credible = usual <= _MOST_NOISE_RATIO * quietest and fine <= _MOST_FINE * _rms(self._sinogram) ** 2
+        return (usual, True) if credible else (quietest, False)
+
+    @property
+    def knows_noise(self) -> bool:
+        return self._noise[1]
 
     @cached_property
     def _least_tv_tau(self) -> float:
-        through_object = np.maximum(self._sinogram, 0, dtype=np.float64)
-        variance = np.vdot(ray_deviations(self._sinogram).astype(np.float64) ** 2, through_object)
-        noise = math.sqrt(variance / (through_object.sum() or 1) * self._geometry.views)
-        return max(_LEAST_OVER_NOISE * noise, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
+        for_noise = _LEAST_OVER_NOISE * self._noise[0] * math.sqrt(self._geometry.views)
+        return max(for_noise, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
 
     def _tv_error(self, tau: float) -> float:
+        stop = (4e-3, 100) if self.knows_noise else (1e-3, 400)  # Beads take longer to come out of their streaks.
         fits = zip(self.folds, self._fold_descents, strict=True)
-        return held_out_error(
-            self.folds, [one.run(tau * fold.share, 4e-3, 100, self.tick).values for fold, one in fits]
-        )
+        return held_out_error(self.folds, [one.run(tau * fold.share, *stop, self.tick).values for fold, one in fits])
 
+    @cached_property
     def _tv_tau(self) -> float:
         least = self._least_tv_tau
         if not self.folds:
@@ -114,7 +130,10 @@ class Chooser:
         # The linear footprint is for sinograms that this very matrix computed, which have no aliasing.
         if self._geometry.footprint == "linear":
             return least_at(self._tv_error, least, 2, least / 1000, 1000 * least)
-        return least_at(self._tv_error, least, math.sqrt(2), least, 1000 * least)
+        if self.knows_noise:
+            return least_at(self._tv_error, least, math.sqrt(2), least, 1000 * least)
+        lowest = max(least / 100, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
+        return least_at(self._tv_error, max(least / 4, lowest), 2, lowest, 1000 * least)
 
     def _ridge_tau(self) -> float:
         """All τ share one LSQR pass, on which they finish from the largest down. It ends when the distance rises."""

@@ -39,7 +39,17 @@ def ray_deviations(sinogram: Array) -> Array:
     best = ceilings.argmax()
     near = heights[best] <= ceilings[best] + 2 * doubt
     height = np.average(heights[best, near], weights=doubt[near] ** -2) + math.log(_hidden(sinogram, between))
-    return np.asarray(np.exp(height + slopes[best] * (np.clip(levels, low, high) - level.mean())), np.float32)
+    return np.asarray(
+        np.exp(
+            height + slopes[best] * (np.clip(levels, low, min(high, level[-1] + (high - low) / _LEVELS)) - level.mean())
+        ),
+        np.float32,
+    )
+
+
+def within_photon_counting(deviations: Array, sinogram: Array) -> Array:
+    """For an object so fine that it passes for noise: no ray is noisier than air's count, attenuated, would make it."""
+    return np.asarray(np.minimum(deviations, deviations.min() * np.exp(np.clip(sinogram, 0, 10) / 2)))
 
 
 def _runs(sinogram: Array, between: int) -> np.ndarray:

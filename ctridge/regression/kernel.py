@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ctridge.errors import CtridgeError, check_number
 
 Floats = NDArray[np.floating[Any]]
 
-_STEPS_PER_SAMPLE = 50
+_STEPS_PER_SAMPLE, _MOST_RESTARTS = 50, 8
 _LSMR_RAN_OUT_OF_STEPS = 7
 
 
@@ -33,15 +34,15 @@ def kernel_ridge(
 
     An array is factorised. A sparse K or a LinearOperator is solved by MINRES, to about its precision, or
     until `stop` returns true for a step's α. `preconditioner` approximates the inverse, and `start` α. With
-    either, a singular system gives a least-squares solution in the preconditioner's norm, not the shortest.
+    `stop`, a singular system gives a least-squares solution in the preconditioner's norm, not the shortest.
     """
     check_number("tau", tau, 0, np.finfo(float).max)
     iterate = isinstance(K, LinearOperator) or sparse.issparse(K)
     kernel, targets = aslinearoperator(K) if iterate else np.asarray(K, np.float64), np.asarray(y)
     if targets.ndim not in (1, 2) or not targets.size or kernel.shape != (len(targets),) * 2:
         raise CtridgeError(f"K must be n × n for n values of y, but K is {kernel.shape} and y is {targets.shape}.")
-    if not np.isfinite(targets).all() or not (iterate or np.isfinite(kernel).all()):
-        raise CtridgeError("K and y must hold only finite numbers.")
+    if targets.dtype.kind not in "fiub" or not np.isfinite(targets).all() or not (iterate or np.isfinite(kernel).all()):
+        raise CtridgeError("K and y must hold only finite, real numbers.")
     if not iterate:
         return _factorised(kernel, targets.astype(np.float64), tau)
     columns = targets.astype(np.result_type(kernel.dtype, targets.dtype, np.float32)).reshape(len(targets), -1).T
@@ -81,17 +82,26 @@ def _iterated(
     if not y.any():
         return np.zeros_like(y)
     limit, tol = _STEPS_PER_SAMPLE * y.size + 10_000, 10 * float(np.finfo(y.dtype).eps)
-    if tau == 0 and preconditioner is None and start is None and stop is None:
-        alpha, reason, *_ = lsmr(K, y, atol=tol**0.8, btol=tol**0.8, conlim=0, maxiter=limit)
-        unfinished = reason == _LSMR_RAN_OUT_OF_STEPS
-    else:
-        system = LinearOperator(K.shape, matvec=lambda alpha: K.matvec(alpha) + tau * alpha, dtype=y.dtype)
+    system = LinearOperator(K.shape, matvec=lambda alpha: K.matvec(alpha) + tau * alpha, dtype=y.dtype)
+    solve = partial(minres, system, M=preconditioner, maxiter=limit)
+    if stop:
         try:
-            alpha, unfinished = minres(
-                system, y, start, M=preconditioner, rtol=0 if stop else tol, maxiter=limit, callback=watch
-            )
+            return np.asarray(solve(y, start, rtol=0, callback=watch)[0])
         except _Stopped as stopped:
             return np.asarray(stopped.args[0])
-    if unfinished and not stop:
-        raise CtridgeError(f"kernel_ridge did not converge in {limit} steps.\nRaise tau, or give a preconditioner.")
+    if tau == 0:
+        alpha, reason, *_ = lsmr(K, y, atol=tol**0.8, btol=tol**0.8, conlim=0, maxiter=limit)
+        finished = reason != _LSMR_RAN_OUT_OF_STEPS
+    else:
+        # On an ill-conditioned K the true residual stalls far above MINRES's own estimate, so solve for it again.
+        alpha = np.zeros_like(y) if start is None else start
+        residual = y - system @ alpha
+        for _ in range(_MOST_RESTARTS):
+            alpha = alpha + solve(residual, rtol=tol)[0]
+            residual = y - system @ alpha
+            if np.linalg.norm(residual) <= tol**0.75 * np.linalg.norm(y):
+                break
+        finished = bool(np.linalg.norm(residual) <= tol**0.35 * np.linalg.norm(y))
+    if not finished:
+        raise CtridgeError("kernel_ridge did not converge.\nRaise tau, or give K as an array.")
     return np.asarray(alpha)

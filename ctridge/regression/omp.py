@@ -127,6 +127,8 @@ def _columns_of(X: Matrix) -> _Dense | _Sparse:
 
 def _pursue(columns: _Dense | _Sparse, y: ArrayLike) -> Iterator[Step]:
     """The active columns' Gram matrix is RᵀR. Each step appends a column to R, which is stored packed."""
+    if np.iscomplexobj(y):
+        raise CtridgeError("y must be real.")
     target = np.asarray(y, np.float64)
     if target.shape not in ((columns.shape[0],), (columns.shape[0], 1)):
         raise CtridgeError(

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import textwrap
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -55,8 +56,15 @@ def connected(address: str) -> Iterator[Cluster]:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=True)
     except (OSError, ValueError, TypeError) as error:
         raise CtridgeError(f"Cannot reach a Dask scheduler at {address}: {_reason(error)}") from error
-    with client:
-        yield Cluster(client)
+    # Dask logs a traceback for each attempt to reach a lost scheduler, and `run` reports that in a line.
+    theirs = logging.getLogger("distributed.client")
+    level = theirs.level
+    theirs.setLevel(logging.CRITICAL + 1)
+    try:
+        with client:
+            yield Cluster(client)
+    finally:
+        theirs.setLevel(level)
 
 
 def _unpack(job: bytes, version: str) -> Job:
@@ -72,4 +80,4 @@ def _solve(job: Job, indices: range) -> Chunk:
 
 
 def _reason(error: Exception) -> str:
-    return str(error).partition("\n")[0] or type(error).__name__
+    return textwrap.shorten(str(error).partition("Futures: [")[0], 300) or type(error).__name__

@@ -32,7 +32,7 @@ def compare(scan: Scan, *, progress: Progress = no_progress, **request: Any) -> 
     with single_blas_thread(), progress("Comparing", None) as tick:
         plan, solver, panels = Plan(scan, Request(**request).of_one_slice(), len(_RECIPES)), Solver(), []
         projector, sinogram = plan.only_slice("A comparison")
-        chooser = Chooser(projector, sinogram, tick)
+        chooser = Chooser(projector, sinogram, tick, plan.signed)
         for recipe in _RECIPES:
             if "sigma" not in recipe.open:
                 recipe = chooser.settle(recipe, solver)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ctridge.methods.filters import gaussian
 from ctridge.methods.ridge import contrast_loss
 from ctridge.prepare.binning import bin_columns, binned_center
 from ctridge.prepare.grid import covering_size, fit_to
+from ctridge.prepare.signal import negative_share
 from ctridge.prepare.steps import refine
 from ctridge.prepare.views import choose_views
 from ctridge.projection.projector import Projector
@@ -23,6 +25,7 @@ from ctridge.result import Result
 from ctridge.scan import Scan
 from ctridge.workflows.survey import Readings, Survey
 
+_SIGNED, _MORE_THAN_UNEVEN_AIR = 0.01, 0.12  # Shares of a sinogram's energy that lie below zero.
 _log = logging.getLogger(__name__)
 
 
@@ -102,6 +105,25 @@ class Plan:
         row = self._typical_row
         one = self._slice(row, self.survey.sinograms(range(row, self._end(row)))[0])
         return self.projector(one.center, one.grid), one.sinogram
+
+    @cached_property
+    def _negative_share(self) -> float:
+        return negative_share(self.typical()[1])
+
+    @property
+    def signed(self) -> bool:
+        """Whether the object has negative parts, as a difference of two scans has."""
+        return self._negative_share > _SIGNED
+
+    def check_method(self, method: str) -> None:
+        if method == "tv" and self.signed:
+            problem = (
+                f"Many line integrals of {self.survey.scan.name} are well below zero, but a TV image is never negative."
+                "\nUse --method kernel or, if the level of air is wrong, --flats or --air."
+            )
+            if self._negative_share > _MORE_THAN_UNEVEN_AIR:
+                raise CtridgeError(problem)
+            _log.warning("Warning: %s", problem)
 
     def detector_rows(self, rows: range) -> range:
         """All that go into the slices that start at `rows`."""

@@ -71,12 +71,13 @@ def fitting(solver: Solver, plan: Plan, recipe: Recipe) -> Solver:
 
 def settled(plan: Plan, recipe: Recipe, solver: Solver, progress: Progress) -> Recipe:
     """Choose the settings that are open, on the same slice whichever rows are asked for, and say so."""
+    plan.check_method(recipe.method)
     if not recipe.open:
         return recipe
     from ctridge.quality.automatic import Chooser  # Imports numba, which a small ridge solve does without.
 
     with progress(f"Choosing {' and '.join(sorted(recipe.open))}", None) as tick:
-        chosen = Chooser(*plan.typical(), tick).settle(recipe, solver)
+        chosen = Chooser(*plan.typical(), tick, plan.signed).settle(recipe, solver)
     for name in sorted(recipe.open, reverse=True):
         judge = "held-out views" if (recipe.method, name) == ("tv", "tau") else "the distance to a quick TV image"
         _log.info("Chose %s = %g by %s.", name, getattr(chosen, name), judge)

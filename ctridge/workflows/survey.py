@@ -79,12 +79,13 @@ class Survey:
             readings = self._read(rows)
         places = list(range(len(rows))) if readings else [self._surveyed.index(row) for row in rows]
         air, signal = None if isinstance(scan.air, str) else scan.air, scan.signal or "attenuation"
+        in_order = bool((np.diff(order) > 0).all())
         sinograms = np.empty((scan.views, len(rows), scan.columns), np.float32)
         step = max(1, _VALUES_AT_ONCE // (scan.views * scan.columns))
         for first in range(0, len(rows), step):
             data, flats, darks = _rows_of(readings or self._readings, places[first : first + step])
             sinograms[:, first : first + step], counts = line_integrals(
-                data[order], flats, darks, signal, air, self._blind
+                data if in_order else data[order], flats, darks, signal, air, self._blind
             )
             repaired += counts
         for index in range(len(rows) if self._air_by_row else 0):
@@ -209,8 +210,9 @@ class Survey:
 
 def _rows_of(readings: Readings, places: list[int]) -> Readings:
     data, flats, darks = readings
-    flats, darks = (None if part is None else part[:, places] for part in (flats, darks))
-    return data[:, places], flats, darks
+    where = slice(places[0], places[0] + 1) if len(places) == 1 else places  # A view, where a copy would be large.
+    flats, darks = (None if part is None else part[:, where] for part in (flats, darks))
+    return data[:, where], flats, darks
 
 
 def _rows_to_survey(scan: Scan) -> list[int]:

@@ -60,6 +60,7 @@ def sweep(
         sigmas = (SWEEP_SIGMAS if method == "ridge" else ()) if sigmas is None else sigmas
         sigmas = _checked("sigma", sigmas, MAX_SIGMA) if len(sigmas) else []
         plan = Plan(scan, request, len(taus or SWEEP_TAUS) + len(sigmas))
+        plan.check_method(method)
         return _over_weights(plan, taus, sigmas, recipe, solver, tick)
 
 
@@ -89,7 +90,7 @@ def _over_weights(
     plan: Plan, taus: list[float] | None, sigmas: list[float], recipe: Recipe, solver: Solver, tick: Tick
 ) -> Sweep:
     projector, sinogram = plan.only_slice("A sweep")
-    chooser = Chooser(projector, sinogram, tick)
+    chooser = Chooser(projector, sinogram, tick, plan.signed)
     automatic = chooser.settle(recipe, solver).tau or 0
     if recipe.method == "ridge":
         taus = taus or list(SWEEP_TAUS)
@@ -116,12 +117,13 @@ def _over_weights(
 
 def _over_views(scan: Scan, request: Request, counts: list[int], recipe: Recipe, solver: Solver, tick: Tick) -> Sweep:
     most = Plan(scan, replace(request, angles=counts[-1]), len(counts))
+    most.check_method(recipe.method)
     everything = Plan(scan, replace(request, angles=scan.views), survey=most.survey)
-    judge, panels = Chooser(*everything.only_slice("A sweep"), tick), []
+    judge, panels = Chooser(*everything.only_slice("A sweep"), tick, most.signed), []
     for count in counts:
         plan = Plan(scan, replace(request, angles=count), survey=most.survey)
         projector, sinogram = plan.only_slice("A sweep")
-        settled = Chooser(projector, sinogram, tick).settle(recipe, solver)
+        settled = Chooser(projector, sinogram, tick, plan.signed).settle(recipe, solver)
         solution = prepare(projector, settled, solver)(sinogram, tick)
         panels.append(
             Panel(plan.result(solution, settled), "views", judge.distance(solution.values) / plan.pixel_width)
@@ -135,13 +137,14 @@ def _over_centers(
     scan.check_column(centers[-1])
     plan = Plan(scan.stating("option", center=(centers[len(centers) // 2],) * 2), request, len(centers))
     projector, sinogram = plan.only_slice("A sweep")
+    plan.check_method(recipe.method)
     try:
         automatic = round(plan.survey.center(plan.rows[0], plan.survey.find_center()), 2)
     except CtridgeError:  # That is when users most need to judge by eye.
         automatic = None
     nearest = centers[len(centers) // 2] if automatic is None else min(centers, key=lambda one: abs(one - automatic))
     grid, results = projector.geometry.size, []
-    recipe = Chooser(plan.projector(nearest, grid), sinogram, tick).settle(recipe, solver)
+    recipe = Chooser(plan.projector(nearest, grid), sinogram, tick, plan.signed).settle(recipe, solver)
     for center in centers:
         solution = prepare(plan.projector(center, grid), recipe, solver)(sinogram, tick)
         results.append(replace(plan.result(solution, recipe), center=center))

@@ -17,7 +17,7 @@ from ctridge.progress import Progress, Tick, no_progress, no_tick
 from ctridge.projection.projector import Projector
 from ctridge.projection.threads import single_blas_thread
 from ctridge.quality.automatic import Chooser
-from ctridge.quality.ray_noise import ray_deviations
+from ctridge.quality.ray_noise import ray_deviations, within_photon_counting
 from ctridge.quality.search import two_digits
 from ctridge.recipe import Recipe
 from ctridge.regression.bias_variance import ridge_bias, ridge_variance
@@ -53,7 +53,7 @@ def uncertainty(
         plan = Plan(scan, request.of_one_slice(), copies=3)
         projector, sinogram = plan.only_slice("uncertainty")
         with progress("Solving", None) as tick:
-            chooser = Chooser(projector, sinogram, tick)
+            chooser = Chooser(projector, sinogram, tick, plan.signed)
             automatic = chooser.settle(Recipe.of("ridge"), solver)
             recipe = automatic if recipe.open else recipe
             assert automatic.tau is not None and recipe.tau is not None
@@ -62,7 +62,9 @@ def uncertainty(
             truth = _truth(plan, chooser)
             exact = projector.forward(truth)
             bias = ridge_bias(lambda rays: solve(rays, tick).values, exact, truth)
-            deviations = _deviations(plan, request) if noise is None else np.full_like(sinogram, noise)
+            deviations = (
+                _deviations(plan, request, chooser.knows_noise) if noise is None else np.full_like(sinogram, noise)
+            )
             taus = _ladder(automatic.tau, recipe.tau)
             rough = replace(solver, tol=solver.tol or _PROBE_TOLERANCE)
             curves = _curves(projector, plan.size, taus, truth, exact, deviations, solver, rough, tick)
@@ -90,11 +92,13 @@ def _truth(plan: Plan, chooser: Chooser) -> Array:
     return truth
 
 
-def _deviations(plan: Plan, request: Request) -> Array:
+def _deviations(plan: Plan, request: Request, credible: bool) -> Array:
     """All of the scan's views tell more about the noise than the chosen ones do."""
     scan = plan.survey.scan
     everything = Plan(scan, replace(request.of_one_slice(), angles=scan.views), survey=plan.survey)
-    return ray_deviations(everything.only_slice("uncertainty")[1])[plan.views]
+    sinogram = everything.only_slice("uncertainty")[1]
+    deviations = ray_deviations(sinogram)
+    return (deviations if credible else within_photon_counting(deviations, sinogram))[plan.views]
 
 
 def _ladder(automatic: float, shown: float) -> Doubles:

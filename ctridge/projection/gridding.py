@@ -1,0 +1,84 @@
+"""FBP's back-projection for many parallel views, through the Fourier slice theorem.
+
+A view's spectrum is a line through the image's. Its samples are spread onto a square grid by a Kaiser–Bessel
+window, one FFT gives the image, and dividing by the window's transform undoes the spreading (Beatty, Nishimura and
+Pauly, 2005). A real image needs only the half plane of positive horizontal frequencies.
+"""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from ctridge.geometry import Array, Doubles, ParallelBeam
+from ctridge.projection.compiling import kernel
+from ctridge.projection.lanes import PATCH, add_patch
+
+_OVERSAMPLING = 1.25  # With a window of six cells, errors stay near a thousandth.
+PHASES = 1024  # Positions between two cells for which the window is tabulated.
+BORDER = PATCH // 2 + 1
+APART = 12  # Samples are visited this far apart, so that a patch is stored before an overlapping one is loaded.
+
+
+class Gridding:
+    """Σ over the views of the sinogram at each pixel's column, interpolated nearly as a straight line would."""
+
+    def __init__(self, geometry: ParallelBeam, threads: int) -> None:
+        self._size, self._threads = geometry.size, threads
+        self._side = side = 2 * fft.next_fast_len(math.ceil(_OVERSAMPLING * geometry.size / 2) + BORDER, real=True)
+        self._length = fft.next_fast_len(geometry.columns, real=True)
+        frequencies = fft.rfftfreq(self._length)
+        # Each sample stands for its conjugate too, except the first and any at the Nyquist frequency.
+        self._gains = np.where(frequencies % 0.5 == 0, 1, 2) * np.sinc(frequencies) ** 2 / self._length
+
+        cos, sin = geometry.directions()
+        middle = geometry.size // 2 - (geometry.size - 1) / 2  # Of the FFT's origin, from the image's.
+        turns = (geometry.center + middle * (cos - sin)) / self._length
+        self._views = np.stack([cos * side / self._length, -sin * side / self._length, turns], axis=1)
+
+        offsets = np.arange(PATCH) - (PATCH // 2 - 1) - (np.arange(PHASES)[:, None] + 0.5) / PHASES
+        ratio = side / geometry.size
+        shape = np.pi * math.sqrt((PATCH / ratio * (ratio - 0.5)) ** 2 - 0.8)
+        window = np.i0(shape * np.sqrt(1 - (2 * offsets / PATCH) ** 2)) / np.i0(shape)
+        self._window = window.astype(np.float32)
+        self._pixels = np.arange(geometry.size) - geometry.size // 2
+        root = np.sqrt(shape**2 - (np.pi * PATCH * self._pixels / side) ** 2)
+        self._undo = (root * np.i0(shape) / (PATCH * np.sinh(root))).astype(np.float32)
+
+    def __call__(self, sinogram: Array) -> Array:
+        side, half, before = self._side, self._side // 2, self._size // 2
+        grid = np.zeros((side + 2 * BORDER, half + 2 * BORDER), np.complex64)
+        spectra = fft.rfft(sinogram, self._length, workers=self._threads)
+        _spread(spectra, self._gains, self._views, self._window, grid.view(np.float32))
+        grid[side : side + BORDER] += grid[:BORDER]
+        grid[BORDER : 2 * BORDER] += grid[side + BORDER :]
+        rows = fft.ifft(grid[BORDER : side + BORDER], axis=0, norm="forward", overwrite_x=True, workers=self._threads)
+        lines = np.zeros((self._size, side), np.complex64)
+        for part, source in ((lines[:before], rows[side - before :]), (lines[before:], rows[: self._size - before])):
+            part[:, : half + BORDER], part[:, -BORDER:] = source[:, BORDER:], source[:, :BORDER]
+        wide = fft.ifft(lines, norm="forward", overwrite_x=True, workers=self._threads).real
+        image = np.hstack([wide[:, side - before :], wide[:, : self._size - before]])
+        image *= self._undo
+        # The grid's rows start at the frequency −½, which flips the sign of every other row of pixels.
+        image *= (self._undo * (1 - 2 * (self._pixels % 2)).astype(np.float32))[:, None]
+        return np.asarray(image)
+
+
+@kernel("FBP")
+def _spread(spectra: np.ndarray, gains: Doubles, views: Doubles, window: Array, grid: Array) -> None:
+    """A line of `views` holds the cells from one sample to the next, across and down, and the turn of their phase."""
+    stride, count = grid.shape[1], len(gains)
+    corner, values = BORDER - (PATCH // 2 - 1), np.empty((count, 2), np.float32)
+    for view in range(len(views)):
+        sign = 1.0 if views[view, 0] >= 0 else -1.0
+        across, down = sign * views[view, 0] * PHASES, sign * views[view, 1] * PHASES
+        phase, turn = 1 + 0j, complex(math.cos(2 * math.pi * views[view, 2]), math.sin(2 * math.pi * views[view, 2]))
+        for k in range(count):
+            value = spectra[view, k] * phase * gains[k]
+            values[k, 0], values[k, 1], phase = value.real, sign * value.imag, phase * turn
+        top = float((len(grid) // 2 - BORDER) * PHASES)
+        for first in range(APART):
+            for k in range(first, count, APART):
+                x, y = np.int64(k * across), np.int64(max(top + k * down, 0.0))
+                start = (y // PHASES + corner) * stride + 2 * (x // PHASES + corner)
+                add_patch(grid, start, stride, window[x % PHASES], window[y % PHASES], values[k, 0], values[k, 1])
