@@ -1,6 +1,6 @@
 """`python -m ctridge`."""
 
-from ctridge.cli import main
+from ctridge.cli import program
 
 if __name__ == "__main__":
-    main(prog_name="ctridge")
+    program()

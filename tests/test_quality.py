@@ -46,3 +46,13 @@ def test_a_blank_image_has_no_noise_or_sharpness():
 def test_the_edges_of_a_small_object_do_not_count_as_noise():
     small = np.float32(np.clip(5.5 - radius(128), 0, 1))
     assert Gauge(small).measure(small)[0] is None
+
+
+@pytest.mark.parametrize("size", [7, 64, 71, 195])
+def test_ssim_is_that_of_scikit_image(size):
+    from skimage.metrics import structural_similarity
+
+    reference = truth(size) + np.eye(size, dtype=np.float32) / 50
+    image = np.random.default_rng(0).normal(reference, 0.003).astype(np.float32)
+    expected = structural_similarity(reference.astype(float), image.astype(float), data_range=np.ptp(reference))
+    assert reference_scores(image, reference)["ssim"] == pytest.approx(expected, abs=1e-4)

@@ -1,5 +1,6 @@
 """The `ctridge` command. Its modules import NumPy and the rest only once a command runs."""
 
+import gc
 import os
 
 import click
@@ -49,3 +50,12 @@ def main() -> None:
     """
     # No command uses BLAS threads, and merely starting them spins the cores that other runs need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def program() -> None:
+    """The whole process. A short one would spend a tenth of its time searching the libraries' objects for cycles."""
+    gc.set_threshold(100_000)
+    try:
+        main(prog_name="ctridge")
+    finally:
+        gc.freeze()

@@ -6,6 +6,7 @@
 | job.json | The format version, what was asked, and what was chosen. Until it exists there is no work to keep. |
 | draft | The output file, laid out in full and filled as slices finish |
 | journal | One `journal_type` record a slice, marked done only once the slice is on the disk |
+| preview.png | Drawn last, and named first |
 | spool-* | Decoded readings. Each run makes its own. |
 """
 

@@ -14,13 +14,13 @@ from ctridge import __version__
 
 
 def write_png(path: Path, pixels: NDArray[np.unsignedinteger], settings: Mapping[str, object] | None = None) -> None:
-    import imageio.v3 as iio
+    from PIL import Image
     from PIL.PngImagePlugin import PngInfo
 
     texts = PngInfo()
     if settings:
         texts.add_text("ctridge", json.dumps({**settings, "ctridge": __version__}))
-    iio.imwrite(path, pixels, plugin="pillow", extension=".png", compress_level=2, pnginfo=texts)
+    Image.fromarray(pixels).save(path, compress_level=1, pnginfo=texts)
 
 
 def write_csv(path: Path, records: Sequence[Mapping[str, object]]) -> None:

@@ -11,8 +11,9 @@ from scipy import fft
 from ctridge.geometry import Array, Beam, Doubles, FanBeam
 from ctridge.methods.spacing import ray_weights
 from ctridge.projection.fan_back_projection import fan_back_project
-from ctridge.projection.gridding import Gridding
+from ctridge.projection.gridding import Gridding, paired
 from ctridge.projection.projector import Projector
+from ctridge.projection.threads import Scratch
 
 _GRIDDED_FROM = 150  # Views, and pixels across. With fewer, visiting every pixel in every view is as quick.
 # Each is a function of the frequency over the cut-off, from 0 to 1.
@@ -43,22 +44,20 @@ class FilteredBackProjection:
             cosines = 1 / np.hypot(1, (columns - geometry.center) / self._wide.source_distance)
             self._weights = self._weights * cosines.astype(np.float32)
         self._back_project = _back_projection(self._wide, self._threads)
-        self._length = fft.next_fast_len(2 * columns.size, real=True)
+        self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
 
     def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
         highest = sinogram.max(axis=1, keepdims=True)
         ends = zip((sinogram[:, :1], sinogram[:, -1:]), self._reaches, self._margins, strict=True)
         left, right = (_tail(end, highest, reach, margin) for end, reach, margin in ends)
-        wide = np.hstack([left[:, ::-1], sinogram, right])
+        wide = self._scratch.array("wide", self._wide.sinogram_shape, np.float32)
+        np.concatenate([left[:, ::-1], sinogram, right], axis=1, out=wide)
         wide *= self._weights
-        # The filter is real and even, so two views can share one complex transform, which is the quicker way.
-        (views, columns), half = wide.shape, len(wide) // 2
-        pairs = np.zeros((views - half, self._length), np.complex64)
-        pairs.real[:, :columns], pairs.imag[:half, :columns] = wide[half:], wide[:half]
+        pairs = paired(wide, self._length, self._scratch)  # The filter is real and even, so it keeps them apart.
         pairs = fft.fft(pairs, overwrite_x=True, workers=self._threads)
         pairs *= _response(self._length, window, cutoff)
         pairs = fft.ifft(pairs, overwrite_x=True, workers=self._threads)
-        wide[half:], wide[:half] = pairs.real[:, :columns], pairs.imag[:half, :columns]
+        wide[::2], wide[1::2] = pairs.real[:, : wide.shape[1]], pairs.imag[: len(wide) // 2, : wide.shape[1]]
         return self._back_project(wide)
 
 

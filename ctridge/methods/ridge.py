@@ -12,7 +12,7 @@ from ctridge.limits import DETAIL_WIDTH
 from ctridge.methods.solver import Solve, Solver
 from ctridge.methods.spacing import detector_gain
 from ctridge.progress import Tick
-from ctridge.projection.matrix import matrix_entries
+from ctridge.projection.matrix import matrix_entries, stored_operator
 from ctridge.projection.projector import Projector
 from ctridge.regression.ridge import augment, ridge_path, solve_augmented
 from ctridge.regression.solution import Solution
@@ -36,8 +36,7 @@ def ridge_system(projector: Projector, solver: Solver, tau: float = 0) -> Linear
     """X above √tau·I."""
     if solver.form != "matrix":
         return augment(projector.operator(), tau)
-    matrix = projector.matrix(tau)
-    return LinearOperator(matrix.shape, matvec=matrix.dot, rmatvec=matrix.T.dot, dtype=np.float32)
+    return stored_operator(projector.matrix(tau), projector.threads)
 
 
 def ridge(projector: Projector, tau: float, solver: Solver) -> Solve:

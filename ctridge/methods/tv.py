@@ -37,7 +37,6 @@ class TotalVariation:
             steps=8 if isinstance(geometry, FanBeam) else 4,  # A fan has a few large ones, near the source.
         )
         self.ramp = ramp * np.float32(_DATA_SHARE / (1.1 * max(norm, 1)))
-        self.fbp = FilteredBackProjection(projector)
 
     def spectrum(self, sinogram: Array) -> np.ndarray:
         return np.asarray(fft.rfft(sinogram, self.length))
@@ -57,7 +56,7 @@ class Descent:
         self._method, self._unit, geometry = method, binary_scale(sinogram), method.projector.geometry
         self._sinogram = sinogram / np.float32(self._unit)
         cutoff = min(max(2 * geometry.views / geometry.size, 0.25), 1)
-        start = np.maximum(method.fbp(self._sinogram, "hann", cutoff), np.float32(floor))
+        start = np.maximum(FilteredBackProjection(method.projector)(self._sinogram, "hann", cutoff), np.float32(floor))
         self._edges = Edges(start, method.projector.threads)
         self._data_dual = np.zeros(method.ramp.shape, np.complex64)
         self._weight = 0.0

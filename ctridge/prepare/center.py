@@ -12,9 +12,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
-from scipy.ndimage import uniform_filter1d
-from scipy.special import j1
+import scipy
 
 from ctridge.geometry import Array, Doubles, Indices
 
@@ -71,15 +69,15 @@ def parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimate
     if columns < 8 or not slopes.any():
         return Estimate((columns - 1) / 2, np.inf)
     slopes /= np.abs(slopes).max()
-    length = fft.next_fast_len(2 * columns)
+    length = scipy.fft.next_fast_len(2 * columns)
     half_turns = np.deg2rad(angles[groups][:, :, None] - angles[groups][:, None, :]) / 2
     omega, weights = _likelihood(slopes, half_turns, length, cut_off)
 
     def estimate(window: Doubles | float) -> Estimate:
-        spectra = -1j * fft.rfft(slopes * window, length)[..., 1 : omega.size + 1] * np.exp(-0.5j * omega)
+        spectra = -1j * scipy.fft.rfft(slopes * window, length)[..., 1 : omega.size + 1] * np.exp(-0.5j * omega)
         terms = np.einsum("gik,kgij,gjk->k", spectra, weights, spectra)
         samples = length * _STEPS_PER_COLUMN // 2
-        cost = fft.irfft(np.r_[0, terms], samples)[: (columns - 1) * _STEPS_PER_COLUMN] * samples / 8
+        cost = scipy.fft.irfft(np.r_[0, terms], samples)[: (columns - 1) * _STEPS_PER_COLUMN] * samples / 8
         centers, belief = np.arange(cost.size) / _STEPS_PER_COLUMN, np.exp(cost.min() - cost)
         best = float(centers[cost.argmin()])
         return Estimate(best, float(np.sqrt(np.average((centers - best) ** 2, weights=belief))))
@@ -131,8 +129,8 @@ def _likelihood(slopes: Doubles, half_turns: Doubles, length: int, cut_off: bool
     """The frequencies that bridge the gap to a mirror image, and for each the matrix W with q = zᵀWz."""
     columns = slopes.shape[-1] + 1
     radius, model_error = (columns, _MODEL_ERROR_IF_CUT_OFF) if cut_off else (columns / 2, _MODEL_ERROR)
-    omega = 2 * np.pi * fft.rfftfreq(length)
-    power = uniform_filter1d((np.abs(fft.rfft(slopes, length)) ** 2).mean(axis=(0, 1)), 9)
+    omega = 2 * np.pi * scipy.fft.rfftfreq(length)
+    power = scipy.ndimage.uniform_filter1d((np.abs(scipy.fft.rfft(slopes, length)) ** 2).mean(axis=(0, 1)), 9)
     white = 4 * np.sin(omega / 2) ** 2  # The spectrum of the slopes of white noise.
     noise = white * np.median((power / np.maximum(white, 1e-9))[omega > 0.75 * np.pi])
     signal = np.maximum(power - noise, 0.05 * power) + 1e-12 * power.max()
@@ -149,4 +147,4 @@ def _likelihood(slopes: Doubles, half_turns: Doubles, length: int, cut_off: bool
 
 def _jinc(x: Doubles) -> Doubles:
     x = np.maximum(x, 1e-6)
-    return np.asarray(2 * j1(x) / x)
+    return np.asarray(2 * scipy.special.j1(x) / x)

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from ctridge.geometry import Array, Beam, FanBeam
 from ctridge.prepare.air import air_edges, noise_level
@@ -22,12 +22,14 @@ def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
     some = np.arange(0, geometry.views, geometry.views // _MOST_VIEWS + 1)
     sinograms, geometry = sinograms[some], geometry.select(some)
     threshold = max(_FAINTEST * span, 5 * noise_level(sinograms) / math.sqrt(_SMOOTHING))
-    shadow = (uniform_filter1d(sinograms, _SMOOTHING, axis=2) > threshold).any(axis=1)
+    shadow = (scipy.ndimage.uniform_filter1d(sinograms, _SMOOTHING, axis=2) > threshold).any(axis=1)
     cos, sin, offsets = geometry.lines(np.arange(geometry.columns))
     reach = np.maximum(np.abs(offsets) - _SMOOTHING // 2, 0).astype(np.float32) * shadow
 
-    edges = uniform_filter1d(sinograms[..., [0, -1]], _SMOOTHING, axis=0)
-    cut_off = ((edges > threshold) & (~air_edges(sinograms, span) | (edges > max(threshold, span / 4)))).any(axis=1)
+    edges = scipy.ndimage.uniform_filter1d(sinograms[..., [0, -1]], _SMOOTHING, axis=0)
+    cut_off = (edges > threshold).any(axis=1)
+    if cut_off.any():
+        cut_off = ((edges > threshold) & (~air_edges(sinograms, span) | (edges > max(threshold, span / 4)))).any(axis=1)
     if cut_off.any():
         beyond = np.abs(offsets[[0, -1]]) * _overhang(sinograms, edges)
         reach[:, [0, -1]] = np.where(cut_off, beyond, reach[:, [0, -1]])

@@ -33,8 +33,7 @@ def correct(readings: Array, flat: Array | None, dark: Array | None) -> Array:
         beam = flat if dark is None else flat - dark
         transmission = readings - (0 if dark is None else dark)
         transmission /= np.where(beam > 0, beam, np.nan)
-        flawed = _flawed(beam, np.median(transmission[:: len(transmission) // 64 + 1], axis=0))
-    transmission[:, flawed] = np.nan
+        transmission[:, _flawed(beam, transmission)] = np.nan
     return transmission
 
 
@@ -45,7 +44,10 @@ def _flawed(beam: Array, transmission: Array) -> NDArray[np.bool_]:
         windows = np.lib.stride_tricks.sliding_window_view(np.pad(values, ((0, 0), (2, 2)), "reflect"), 5, axis=-1)
         return np.asarray(np.log(values / np.median(windows, axis=-1)))
 
-    in_flat, in_views = excess(beam), excess(transmission)
+    in_flat = excess(beam)
+    if not (np.abs(in_flat) > _FLAW).any():
+        return np.zeros(beam.shape, bool)
+    in_views = excess(np.median(transmission[:: len(transmission) // 64 + 1], axis=0))
     return np.asarray((np.abs(in_flat) > _FLAW) & (np.abs(in_flat + in_views) < np.abs(in_flat) / 2))
 
 
@@ -67,11 +69,12 @@ def drop_impossible(sinograms: Array) -> Array:
         usable = np.isfinite(sinogram)
         if not usable.any():
             continue
-        sample = sinogram[usable][:: sinogram.size // 50_000 * 2 + 1]
+        sample = (sinogram.ravel() if usable.all() else sinogram[usable])[:: sinogram.size // 50_000 * 2 + 1]
         clear, clearer = np.percentile(sample, [5, 2.5])
         bright = sinogram < min(clear, 0) - _BRIGHTER_THAN_AIR - 10 * (clear - clearer)
-        clearest = sinogram.min(axis=1, where=usable & ~bright, initial=np.inf)
-        sinogram[bright | (clearest > np.median(clearest) + _NO_BEAM)[:, None]] = np.nan
+        usable &= ~bright
+        clearest = sinogram.min(axis=1, where=True if usable.all() else usable, initial=np.inf)
+        sinogram[bright] = sinogram[clearest > np.median(clearest) + _NO_BEAM] = np.nan
     return sinograms
 
 

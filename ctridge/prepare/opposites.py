@@ -5,7 +5,7 @@ None for parallel beam. A negative one stands for a scan that turns the other wa
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, map_coordinates
+import scipy
 
 from ctridge.geometry import Array, Doubles
 from ctridge.prepare.center import Estimate, center_of_mass, parallel_center
@@ -41,7 +41,7 @@ def _parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimat
     found, width = parallel_center(sinogram, angles, cut_off), sinogram.shape[1]
     if not cut_off or np.ptp(angles) < 300 or width < 4 * _NARROWEST_OVERLAP:
         return found
-    detail = gaussian_filter1d(sinogram - sinogram.mean(axis=0), max(1.0, width / 400), axis=1)
+    detail = scipy.ndimage.gaussian_filter1d(sinogram - sinogram.mean(axis=0), max(1.0, width / 400), axis=1)
     compared = np.arange(0, angles.size, angles.size // _MOST_VIEWS_COMPARED + 1)
     sampled, measured = _sample(detail, angles, angles[compared, None] + 180, np.arange(width))
     rays, opposites = (part[measured.all(axis=1)].astype(np.float64) for part in (detail[compared], sampled))
@@ -65,7 +65,7 @@ def mismatch(sinogram: Array, angles: Doubles, center: float, distance: float | 
     if columns.size < 4:
         return np.inf
     # What all views or all columns share would match for any angles, and noise for none.
-    detail = gaussian_filter1d(sinogram, max(1.0, sinogram.shape[1] / 200), axis=1).astype(np.float64)
+    detail = scipy.ndimage.gaussian_filter1d(sinogram, max(1.0, sinogram.shape[1] / 200), axis=1).astype(np.float64)
     detail -= detail.mean(axis=1, keepdims=True)
     across = angles[compared, None] + 180 - 2 * _fan_angles(columns, center, distance)
     rays, (opposites, measured) = detail[compared][:, columns], _sample(detail, angles, across, 2 * center - columns)
@@ -89,4 +89,6 @@ def _sample(sinogram: np.ndarray, angles: Doubles, wanted: Doubles, columns: np.
     steps = np.diff(ring)
     usual = np.ptp(ring[:-1]) / max(np.count_nonzero(steps) - 1, 1)
     measured = steps[np.minimum(index.astype(int), steps.size - 1)] <= 3 * usual
-    return map_coordinates(sinogram[views], np.broadcast_arrays(index, columns), order=1, mode="nearest"), measured
+    return scipy.ndimage.map_coordinates(
+        sinogram[views], np.broadcast_arrays(index, columns), order=1, mode="nearest"
+    ), measured

@@ -1,7 +1,7 @@
 """Whether −log has been taken, and where in the detector the object and the beam are."""
 
 import numpy as np
-from scipy.ndimage import median_filter, uniform_filter1d
+import scipy
 
 from ctridge.geometry import Array, Indices
 from ctridge.prepare.air import air_edges, edge_width, noise_level, value_range
@@ -64,13 +64,13 @@ def rows_with_object(values: Array) -> Indices:
 
 def rows_to_survey(views: Array, count: int) -> list[int]:
     """The middle row, and `count` spread over those in which a few (view, row, column) `views` show something."""
-    holding = rows_with_object(median_filter(views, (1, 1, 3)))  # Hot pixels are not an object.
+    holding = rows_with_object(scipy.ndimage.median_filter(views, (1, 1, 3)))  # Hot pixels are not an object.
     spread = holding[(2 * np.arange(count) + 1) * holding.size // (2 * count)]
     return sorted({views.shape[1] // 2, *spread.tolist()})
 
 
 def negative_share(sinogram: Array) -> float:
     """The share of a sinogram's energy that lies below zero, beyond the noise. No positive object gives any."""
-    smooth = uniform_filter1d(sinogram, 5, axis=1, output=np.float64)
+    smooth = scipy.ndimage.uniform_filter1d(sinogram, 5, axis=1, output=np.float64)
     negative = np.minimum(smooth + 2 * noise_level(sinogram), 0)
     return float(np.vdot(negative, negative) / (np.vdot(smooth, smooth) or 1))

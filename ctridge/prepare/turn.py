@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+import scipy
 
 from ctridge.geometry import Array, Doubles, even_angles
 from ctridge.prepare.opposites import find_center, mismatch
@@ -48,7 +48,7 @@ class Turn:
         score, way = min((self._mismatch(full, way), way) for way in ways)
         if score < _OPPOSITES_MATCH:
             # Smoothing first keeps interpolation, which averages noise, from favouring either answer.
-            smooth, center = gaussian_filter1d(self.sinogram, 1.5, axis=0), self._center(full, way)
+            smooth, center = scipy.ndimage.gaussian_filter1d(self.sinogram, 1.5, axis=0), self._center(full, way)
             scores = [mismatch(smooth, even_angles(views, 0, 360, end), center, way) for end in (False, True)]
             return self._closing(360, int(np.argmin(scores)) if max(scores) > 1.05 * min(scores) else None)
         if distance or self._mismatch(even_angles(views, 0, 540), None) < _OPPOSITES_MATCH:
@@ -70,7 +70,9 @@ class Turn:
         stride = max(1, round(2 * _FINE_STEP * views / turn))
         near, across = np.arange(_NEAR_THE_SEAM) * stride, np.arange(columns)
         blur = max(1.0, columns / views * turn / 180, columns / 200)
-        ends = gaussian_filter1d(self.sinogram[np.r_[views - 1 - near[::-1], near]].astype(np.float64), blur, axis=1)
+        ends = scipy.ndimage.gaussian_filter1d(
+            self.sinogram[np.r_[views - 1 - near[::-1], near]].astype(np.float64), blur, axis=1
+        )
         last, first = np.split(ends, 2)
         choices, seams = [even_angles(views, 0, turn, end) for end in (False, True)], []
         for angles, gap in zip(choices, (1 / stride, 0), strict=True):

@@ -13,6 +13,7 @@ from scipy import fft
 from ctridge.geometry import Array, Doubles, ParallelBeam
 from ctridge.projection.compiling import kernel
 from ctridge.projection.lanes import PATCH, add_patch
+from ctridge.projection.threads import Scratch
 
 _OVERSAMPLING = 1.25  # With a window of six cells, errors stay near a thousandth.
 PHASES = 1024  # Positions between two cells for which the window is tabulated.
@@ -24,7 +25,7 @@ class Gridding:
     """Σ over the views of the sinogram at each pixel's column, interpolated nearly as a straight line would."""
 
     def __init__(self, geometry: ParallelBeam, threads: int) -> None:
-        self._size, self._threads = geometry.size, threads
+        self._size, self._threads, self._scratch = geometry.size, threads, Scratch()
         self._side = side = 2 * fft.next_fast_len(math.ceil(_OVERSAMPLING * geometry.size / 2) + BORDER, real=True)
         self._length = fft.next_fast_len(geometry.columns, real=True)
         frequencies = fft.rfftfreq(self._length)
@@ -47,34 +48,56 @@ class Gridding:
 
     def __call__(self, sinogram: Array) -> Array:
         side, half, before = self._side, self._side // 2, self._size // 2
-        grid = np.zeros((side + 2 * BORDER, half + 2 * BORDER), np.complex64)
-        spectra = fft.rfft(sinogram, self._length, workers=self._threads)
-        _spread(spectra, self._gains, self._views, self._window, grid.view(np.float32))
+        grid = self._scratch.array("grid", (side + 2 * BORDER, half + 2 * BORDER), np.complex64)
+        grid.fill(0)
+        pairs = paired(sinogram, self._length, self._scratch)
+        _spread(
+            fft.fft(pairs, overwrite_x=True, workers=self._threads),
+            self._gains,
+            self._views,
+            self._window,
+            grid.view(np.float32),
+        )
         grid[side : side + BORDER] += grid[:BORDER]
         grid[BORDER : 2 * BORDER] += grid[side + BORDER :]
         rows = fft.ifft(grid[BORDER : side + BORDER], axis=0, norm="forward", overwrite_x=True, workers=self._threads)
-        lines = np.zeros((self._size, side), np.complex64)
+        lines = self._scratch.array("lines", (self._size, side), np.complex64)
+        lines[:, half + BORDER : -BORDER] = 0
         for part, source in ((lines[:before], rows[side - before :]), (lines[before:], rows[: self._size - before])):
             part[:, : half + BORDER], part[:, -BORDER:] = source[:, BORDER:], source[:, :BORDER]
         wide = fft.ifft(lines, norm="forward", overwrite_x=True, workers=self._threads).real
-        image = np.hstack([wide[:, side - before :], wide[:, : self._size - before]])
-        image *= self._undo
+        image = np.empty((self._size, self._size), np.float32)
+        np.multiply(wide[:, side - before :], self._undo[:before], out=image[:, :before])
+        np.multiply(wide[:, : self._size - before], self._undo[before:], out=image[:, before:])
         # The grid's rows start at the frequency −½, which flips the sign of every other row of pixels.
         image *= (self._undo * (1 - 2 * (self._pixels % 2)).astype(np.float32))[:, None]
-        return np.asarray(image)
+        return image
+
+
+def paired(sinogram: Array, length: int, scratch: Scratch) -> np.ndarray:
+    """Views 2k and 2k + 1 as one complex line of `length`, whose transform is quicker than two real ones."""
+    (views, columns), pairs = sinogram.shape, scratch.array("pairs", ((len(sinogram) + 1) // 2, length), np.complex64)
+    pairs[:, columns:] = pairs[-1] = 0
+    pairs.real[:, :columns], pairs.imag[: views // 2, :columns] = sinogram[::2], sinogram[1::2]
+    return pairs
 
 
 @kernel("FBP")
-def _spread(spectra: np.ndarray, gains: Doubles, views: Doubles, window: Array, grid: Array) -> None:
+def _spread(pairs: np.ndarray, gains: Doubles, views: Doubles, window: Array, grid: Array) -> None:
     """A line of `views` holds the cells from one sample to the next, across and down, and the turn of their phase."""
     stride, count = grid.shape[1], len(gains)
     corner, values = BORDER - (PATCH // 2 - 1), np.empty((count, 2), np.float32)
     for view in range(len(views)):
         sign = 1.0 if views[view, 0] >= 0 else -1.0
         across, down = sign * views[view, 0] * PHASES, sign * views[view, 1] * PHASES
-        phase, turn = 1 + 0j, complex(math.cos(2 * math.pi * views[view, 2]), math.sin(2 * math.pi * views[view, 2]))
+        # A real view's spectrum is the even part of its pair's, and an imaginary one's the odd part.
+        both, other = pairs[view // 2], 1.0 - 2 * (view % 2)
+        phase, turn = (
+            -0.5j if view % 2 else 0.5 + 0j,
+            complex(math.cos(2 * math.pi * views[view, 2]), math.sin(2 * math.pi * views[view, 2])),
+        )
         for k in range(count):
-            value = spectra[view, k] * phase * gains[k]
+            value = (both[k] + other * both[-k].conjugate()) * phase * gains[k]
             values[k, 0], values[k, 1], phase = value.real, sign * value.imag, phase * turn
         top = float((len(grid) // 2 - BORDER) * PHASES)
         for first in range(APART):

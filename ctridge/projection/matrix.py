@@ -1,16 +1,21 @@
 """The projection matrix, stored. It is the definition that the matrix-free kernels must equal."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csc_array, csr_array, eye_array, vstack
+from scipy.sparse.linalg import LinearOperator
 
 from ctridge.errors import CtridgeError, check_number
 from ctridge.geometry import Beam, FanBeam, ParallelBeam, default_columns
 from ctridge.limits import MAX_MATRIX_ENTRIES, MAX_TAU
+from ctridge.machine import usable_threads
+from ctridge.projection.threads import run_all
 
 _ENTRIES_PER_PASS = 100_000  # Keeps the temporary arrays in cache.
+_BLOCKS, _SHARED_FROM = 4, 1_000_000
 
 
 def construct_X(
@@ -29,7 +34,8 @@ def construct_X(
     With tau > 0, √tau·I is appended below X: append M² zeros to y, and least squares then
     minimises ‖Xβ − y‖² + tau·‖β‖².
     """
-    return build_matrix(ParallelBeam(M, alphas, default_columns(M) if Np is None else Np, center, footprint), tau)
+    geometry = ParallelBeam(M, alphas, default_columns(M) if Np is None else Np, center, footprint)
+    return build_matrix(geometry, tau, usable_threads())
 
 
 def matrix_entries(geometry: Beam) -> int:
@@ -37,7 +43,7 @@ def matrix_entries(geometry: Beam) -> int:
     return 2 * geometry.size * geometry.views * (geometry.columns if isinstance(geometry, FanBeam) else geometry.size)
 
 
-def build_matrix(geometry: Beam, tau: float = 0) -> csc_array:
+def build_matrix(geometry: Beam, tau: float = 0, threads: int = 1) -> csc_array:
     """X for `geometry`, above √tau·I if tau > 0."""
     check_number("tau", tau, 0, MAX_TAU)
     if matrix_entries(geometry) > MAX_MATRIX_ENTRIES:
@@ -45,10 +51,40 @@ def build_matrix(geometry: Beam, tau: float = 0) -> csc_array:
             f"The matrix for size {geometry.size} and {geometry.views} views has {matrix_entries(geometry):,} entries, "
             f"and the limit is {MAX_MATRIX_ENTRIES:,}.\nUse a smaller size, fewer views, or the matrix-free projector."
         )
-    return _fan_matrix(geometry, tau) if isinstance(geometry, FanBeam) else _parallel_matrix(geometry, tau)
+    return _fan_matrix(geometry, tau) if isinstance(geometry, FanBeam) else _parallel_matrix(geometry, tau, threads)
 
 
-def _parallel_matrix(geometry: ParallelBeam, tau: float) -> csc_array:
+def stored_operator(matrix: csc_array, threads: int) -> LinearOperator:
+    """`matrix` for SciPy's solvers, with products shared among threads. The result does not depend on their count."""
+    cuts = np.linspace(0, matrix.shape[1], _BLOCKS + 1 if matrix.nnz > _SHARED_FROM else 2).astype(int).tolist()
+    blocks = []
+    for start, stop in pairwise(cuts):  # Built empty and then filled, since SciPy would copy the entries.
+        entries, pair = slice(*matrix.indptr[[start, stop]]), []
+        for block in (csc_array((matrix.shape[0], stop - start)), csr_array((stop - start, matrix.shape[0]))):
+            block.data, block.indices = matrix.data[entries], matrix.indices[entries]
+            block.indptr = matrix.indptr[start : stop + 1] - matrix.indptr[start]
+            pair.append(block)
+        blocks.append((slice(start, stop), *pair))
+
+    def products(vector: np.ndarray, transposed: bool) -> list[np.ndarray]:
+        parts = [vector] * len(blocks)
+
+        def multiply(index: int) -> None:
+            columns, block, transpose = blocks[index]
+            parts[index] = transpose @ vector if transposed else block @ vector[columns]
+
+        run_all(multiply, range(len(blocks)), threads)
+        return parts
+
+    return LinearOperator(
+        matrix.shape,
+        matvec=lambda image: sum(products(image, False)),
+        rmatvec=lambda rays: np.concatenate(products(rays, True)),
+        dtype=np.float32,
+    )
+
+
+def _parallel_matrix(geometry: ParallelBeam, tau: float, threads: int) -> csc_array:
     size, views, columns = geometry.size, geometry.views, geometry.columns
     pixels, rays = size * size, views * columns
     cos, sin = geometry.directions()
@@ -61,7 +97,8 @@ def _parallel_matrix(geometry: ParallelBeam, tau: float) -> csc_array:
     length = 2 * views + (tau > 0)
     weights, rows = np.empty((size, size, length), np.float32), np.empty((size, size, length), np.int32)
     band = max(1, _ENTRIES_PER_PASS // (size * length))
-    for top in range(0, size, band):
+
+    def fill(top: int) -> None:
         position = down_column[top : top + band, None] + along_row
         left = np.floor(position)
         fraction = (position - left).astype(np.float32)
@@ -71,6 +108,8 @@ def _parallel_matrix(geometry: ParallelBeam, tau: float) -> csc_array:
             hits = (column >= -tap) & (column < columns - tap)
             weights[entries] = np.maximum(1 - distance * sharpness, 0) * sharpness * hits
             rows[entries] = (column + tap) * hits + view_starts
+
+    run_all(fill, range(0, size, band), threads)
     if tau > 0:
         weights[..., -1] = math.sqrt(tau)
         rows[..., -1] = rays + np.arange(pixels).reshape(size, size)

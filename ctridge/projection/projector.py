@@ -44,7 +44,7 @@ class Projector:
 
     def matrix(self, tau: float = 0) -> csc_array:
         """X itself, stored, above √tau·I if tau > 0."""
-        return build_matrix(self.geometry, tau)
+        return build_matrix(self.geometry, tau, self.threads)
 
     def operator(self) -> LinearOperator:
         """X on flat vectors, for SciPy's solvers."""

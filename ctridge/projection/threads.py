@@ -6,12 +6,15 @@ solvers hold BLAS to one thread.
 """
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+from numpy.typing import DTypeLike
 from threadpoolctl import ThreadpoolController
 
 from ctridge.limits import MAX_THREADS
@@ -47,3 +50,13 @@ def _libraries() -> ThreadpoolController:
 def single_blas_thread() -> AbstractContextManager[Any]:
     """A context in which BLAS starts no threads of its own."""
     return _libraries().limit(limits=1, user_api="blas")  # type: ignore[no-any-return]
+
+
+class Scratch(threading.local):
+    """Arrays that each thread keeps between calls. Faulting in new pages costs more than most work on them."""
+
+    def array(self, name: str, shape: tuple[int, ...], kind: DTypeLike) -> np.ndarray:
+        """With whatever it last held. A name always has one shape."""
+        if name not in vars(self):
+            vars(self)[name] = np.empty(shape, kind)
+        return np.asarray(vars(self)[name])

@@ -12,6 +12,7 @@ import numpy as np
 
 from ctridge.geometry import Array
 from ctridge.limits import CUTOFFS, FILTERS, MAX_SIGMA
+from ctridge.methods.fbp import FilteredBackProjection
 from ctridge.methods.filters import gaussian
 from ctridge.methods.kernel import KernelRidge
 from ctridge.methods.ridge import ridge_samples, sampled_pixels
@@ -167,8 +168,10 @@ class Chooser:
         return least_at(error, views, 2.5, 1e-3 * views, 1e7 * views)
 
     def _fbp_filter(self, recipe: Recipe) -> Recipe:
+        fbp = FilteredBackProjection(self._projector)
+
         def error(name: str) -> Callable[[float], float]:
-            return lambda cutoff: self.distance(self._tv.fbp(self._sinogram, name, cutoff))
+            return lambda cutoff: self.distance(fbp(self._sinogram, name, cutoff))
 
         name = recipe.filter or "hann"
         cutoff = least_at(error(name), 1, 1.25, *CUTOFFS)

@@ -1,6 +1,7 @@
 """Scores against a reference."""
 
 import math
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from ctridge.geometry import Array
 
 Scores = dict[str, float | None]
 _SSIM_WINDOW = 7
+_SSIM_ROWS = 64  # At a time, to stay in cache.
 
 
 def reference_scores(image: Array, reference: Array | None) -> Scores:
@@ -18,13 +20,30 @@ def reference_scores(image: Array, reference: Array | None) -> Scores:
     """
     if reference is None:
         return {}
-    from skimage.metrics import structural_similarity
-
     rmse, ssim, peak = math.sqrt(np.mean((image - reference.astype(np.float64)) ** 2)), math.nan, np.ptp(reference)
     if peak and len(reference) >= _SSIM_WINDOW:
-        # SSIM holds some fifteen copies of an image, so keep to float32, at a scale where squares are safe.
-        ssim = structural_similarity(reference / peak, image / peak, data_range=1)
+        ssim = _structural_similarity(reference / peak, image / peak)
     return pooled_scores([rmse], [ssim], reference)
+
+
+def _structural_similarity(one: Array, other: Array) -> float:
+    """SSIM (Wang et al., 2004) for a range of 1, as scikit-image defines it. Loading that would slow small jobs."""
+
+    def mean(values: Array) -> Array:
+        for _ in range(2):
+            length = len(values) - _SSIM_WINDOW + 1
+            values = reduce(np.add, (values[shift : shift + length] for shift in range(_SSIM_WINDOW))).T
+        return values / np.float32(_SSIM_WINDOW**2)
+
+    total, rows, sample = 0.0, len(one) - _SSIM_WINDOW + 1, _SSIM_WINDOW**2 / (_SSIM_WINDOW**2 - 1)
+    for top in range(0, rows, _SSIM_ROWS):
+        x, y = (image[top : top + _SSIM_ROWS + _SSIM_WINDOW - 1] for image in (one, other))
+        mean_x, mean_y = mean(x), mean(y)
+        product, squares = mean_x * mean_y, mean_x**2 + mean_y**2
+        covariance, variances = sample * (mean(x * y) - product), sample * (mean(x * x + y * y) - squares)
+        local = (2 * product + 0.01**2) * (2 * covariance + 0.03**2) / ((squares + 0.01**2) * (variances + 0.03**2))
+        total += float(local.mean(axis=1, dtype=np.float64).sum())
+    return total / rows
 
 
 def pooled_scores(rmses: ArrayLike, ssims: ArrayLike, reference: Array | None) -> Scores:

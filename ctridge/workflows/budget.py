@@ -13,9 +13,9 @@ from ctridge.workflows.plan import Plan
 _SHARE_OF_MACHINE = 0.5
 _PROGRAM = 260_000_000  # Python and its libraries.
 # Measured: the most images and sinograms that a solve holds, and that choosing its settings does.
-_SOLVING = {"ridge": (15, 6), "kernel": (9, 18), "tv": (16, 8), "fbp": (5, 8), "omp": (12, 12)}
-_CHOOSING = {"ridge": (27, 12), "kernel": (20, 22), "tv": (16, 12), "fbp": (18, 14), "omp": (26, 18)}
-_PER_FOLD, _SCORING = 15, 19
+_SOLVING = {"ridge": (15, 6), "kernel": (9, 18), "tv": (16, 8), "fbp": (10, 9), "omp": (12, 12)}
+_CHOOSING = {"ridge": (27, 12), "kernel": (20, 22), "tv": (16, 12), "fbp": (22, 16), "omp": (26, 18)}
+_PER_FOLD, _SCORING = 15, 8
 _COPIES_OF_READINGS = 5
 _CHUNK_BYTES, _CHUNK_SLICES = 3_000_000, 16
 _CHUNK_WORK = 2_000_000_000  # Matrix entries times steps: well under a second, which is what a kill can lose.

@@ -174,7 +174,7 @@ def _publish(work: Unfinished, plan: Plan, recipe: Recipe, identity: Identity, d
     result = summary(plan, recipe, work.volume.read(len(plan.rows) // 2), work.journal)
     settings, paths = result.settings() | {"job": identity.stamp}, destination.names("")
     work.volume.amend({name: settings[name] for name in ("iterations", "converged")})
-    drafts = [work.folder / "preview" if path.suffix.lower() == ".png" else work.draft for path in paths]
+    drafts = [work.folder / "preview.png" if path.suffix.lower() == ".png" else work.draft for path in paths]
     if drafts[-1] != work.draft:
         if len(plan.rows) == 1:
             pixels = preview(result.image)
