@@ -114,7 +114,7 @@ def formats(folder: Path) -> None:
         for path in sorted(place.iterdir()):
 
             def read(path: Path = path, rows: int = rows) -> None:
-                load_scan(path, axes="view,row,column").frames.read(range(rows))
+                load_scan(path, axes="view,row,column", angle_range=(0, 180)).frames.read(range(rows))
 
             speeds.setdefault(path.name, []).append(f"{counts.nbytes / 1e6 / median_seconds(read, 3):.0f}")
     print(f"| MB/s | {' | '.join(speeds)} |\n|---|{'---|' * len(speeds)}")

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ctridge.geometry import Array, Doubles, FanBeam, Indices
 from ctridge.projection.compiling import helper, kernel
-from ctridge.projection.lanes import add_pair
+from ctridge.projection.lanes import splat, summed
+from ctridge.projection.ray_lanes import RUN, gather_run, scatter_run
 
 Integers = NDArray[np.int64]
 
@@ -82,17 +83,23 @@ def _walk(pixels: Array, top: int, bottom: int, rays: Integers, lengths: Array, 
             continue
         step = rays[column, STEP]
         place = rays[column, START] + first * step
-        if adjoint:
-            value = values[column] * lengths[column]
-            for _ in range(end - first):
-                add_pair(pixels, place >> BITS, value, np.float32(place & 0xFFFFFFFF) * shrink)
-                place += step
-        else:
-            total = np.float32(0)
-            for _ in range(end - first):
-                pixel, share = np.uint64(place >> BITS), np.float32(place & 0xFFFFFFFF) * shrink
+        value, sums = values[column] * lengths[column], splat(np.float32(0))
+        for _ in range((end - first) // RUN):
+            if adjoint:
+                scatter_run(pixels, place, step, value)
+            else:
+                sums = gather_run(pixels, place, step, sums)
+            place += RUN * step
+        total = summed(sums)
+        for _ in range((end - first) % RUN):
+            pixel, share = np.uint64(place >> BITS), np.float32(place & 0xFFFFFFFF) * shrink
+            if adjoint:
+                pixels[pixel] += value - share * value
+                pixels[pixel + one] += share * value
+            else:
                 total += pixels[pixel] + share * (pixels[pixel + one] - pixels[pixel])
-                place += step
+            place += step
+        if not adjoint:
             values[column] += total * lengths[column]
 
 

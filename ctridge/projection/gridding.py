@@ -6,16 +6,23 @@ Pauly, 2005). A real image needs only the half plane of positive horizontal freq
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from scipy import fft
 
 from ctridge.geometry import Array, Doubles, ParallelBeam
 from ctridge.projection.compiling import kernel
-from ctridge.projection.lanes import PATCH, add_patch
+from ctridge.projection.lanes import FUSE, address_of, repeated
 from ctridge.projection.threads import Scratch
 
-_OVERSAMPLING = 1.25  # With a window of six cells, errors stay near a thousandth.
+PATCH, _OVERSAMPLING = (
+    6,
+    1.25,
+)  # With a window of this many cells on a grid this much wider, errors stay near a thousandth.
 PHASES = 1024  # Positions between two cells for which the window is tabulated.
 BORDER = PATCH // 2 + 1
 APART = 12  # Samples are visited this far apart, so that a patch is stored before an overlapping one is loaded.
@@ -82,6 +89,30 @@ def paired(sinogram: Array, length: int, scratch: Scratch) -> np.ndarray:
     return pairs
 
 
+@intrinsic
+def _add_patch(_: Any, array: Any, start: Any, stride: Any, across: Any, down: Any, real: Any, imaginary: Any) -> Any:
+    """Add ``(real + i·imaginary)·down[y]·across[x]`` to PATCH × PATCH complex values, stored as pairs of floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        floats, weights = (ir.VectorType(ir.FloatType(), count) for count in (2 * PATCH, PATCH))
+        order = ir.VectorType(ir.IntType(32), 2 * PATCH)
+
+        def at(which: int, offset: Any, vector: Any) -> Any:
+            address = address_of(context, builder, signature.args[which], args[which], offset)
+            return builder.bitcast(address, vector.as_pointer())
+
+        across, down = (builder.load(at(which, args[1].type(0), weights), align=4) for which in (3, 4))
+        parts = [repeated(builder, part, weights) for part in args[5:]]
+        zipped = order([k // 2 + k % 2 * PATCH for k in range(2 * PATCH)])
+        line = builder.shuffle_vector(*(builder.fmul(part, across) for part in parts), zipped)
+        for y in range(PATCH):
+            address = at(0, builder.add(args[1], builder.mul(args[2], args[2].type(y))), floats)
+            added = builder.fmul(line, builder.shuffle_vector(down, down, order([y] * 2 * PATCH)), flags=FUSE)
+            builder.store(builder.fadd(builder.load(address, align=4), added, flags=FUSE), address, align=4)
+
+    return types.void(array, types.intp, types.intp, across, down, types.float32, types.float32), emit
+
+
 @kernel("FBP")
 def _spread(pairs: np.ndarray, gains: Doubles, views: Doubles, window: Array, grid: Array) -> None:
     """A line of `views` holds the cells from one sample to the next, across and down, and the turn of their phase."""
@@ -104,4 +135,4 @@ def _spread(pairs: np.ndarray, gains: Doubles, views: Doubles, window: Array, gr
             for k in range(first, count, APART):
                 x, y = np.int64(k * across), np.int64(max(top + k * down, 0.0))
                 start = (y // PHASES + corner) * stride + 2 * (x // PHASES + corner)
-                add_patch(grid, start, stride, window[x % PHASES], window[y % PHASES], values[k, 0], values[k, 1])
+                _add_patch(grid, start, stride, window[x % PHASES], window[y % PHASES], values[k, 0], values[k, 1])

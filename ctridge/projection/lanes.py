@@ -20,14 +20,11 @@ from ctridge.geometry import Array
 LANES = (
     32 if "+avx512f" in (config.CPU_FEATURES if config.CPU_FEATURES is not None else get_host_cpu_features()) else 16
 )
-PATCH = 6
-SQUARE = 16  # The side of a tile that is transposed in registers.
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-_PAIR = ir.VectorType(ir.FloatType(), 2)
+VECTOR = ir.VectorType(ir.FloatType(), LANES)
+INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _CACHE_LINE = 16
-_FUSE = ("contract",)
+FUSE = ("contract",)
 
 
 def aligned_zeros(*shape: int) -> Array:
@@ -38,26 +35,26 @@ def aligned_zeros(*shape: int) -> Array:
     return memory[start : start + math.prod(padded)].reshape(padded)
 
 
-class _Lanes(types.Type):
+class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__(name="ctridge.Lanes")
 
 
-@register_model(_Lanes)
+@register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, VECTOR)
 
 
-_lanes = _Lanes()
+Lanes = _LanesType()
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
+def address_of(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [start]), VECTOR.as_pointer())
 
 
-def _repeated(builder: Any, value: Any, vector: Any) -> Any:
+def repeated(builder: Any, value: Any, vector: Any) -> Any:
     single = builder.insert_element(vector(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), vector.count)(None))
 
@@ -67,9 +64,9 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """``array.flat[start : start + LANES]`` of a contiguous float32 array."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature.args[0], *args[:2]), align=4)
+        return builder.load(address_of(context, builder, signature.args[0], *args[:2]), align=4)
 
-    return _lanes(array, types.intp), emit
+    return Lanes(array, types.intp), emit
 
 
 @intrinsic
@@ -77,9 +74,9 @@ def store(_: Any, array: Any, start: Any, values: Any) -> Any:
     """``array.flat[start : start + LANES] = values``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature.args[0], *args[:2]), align=4)
+        builder.store(args[2], address_of(context, builder, signature.args[0], *args[:2]), align=4)
 
-    return types.void(array, types.intp, _lanes), emit
+    return types.void(array, types.intp, Lanes), emit
 
 
 @intrinsic
@@ -87,9 +84,9 @@ def splat(_: Any, value: Any) -> Any:
     """`value` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _repeated(builder, args[0], _VECTOR)
+        return repeated(builder, args[0], VECTOR)
 
-    return _lanes(types.float32), emit
+    return Lanes(types.float32), emit
 
 
 @intrinsic
@@ -99,7 +96,7 @@ def add(_: Any, a: Any, b: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.fadd(*args)
 
-    return _lanes(_lanes, _lanes), emit
+    return Lanes(Lanes, Lanes), emit
 
 
 @intrinsic
@@ -107,9 +104,9 @@ def add_product(_: Any, total: Any, a: Any, b: Any) -> Any:
     """``total + a·b``, fused where the processor can."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fadd(args[0], builder.fmul(args[1], args[2], flags=_FUSE), flags=_FUSE)
+        return builder.fadd(args[0], builder.fmul(args[1], args[2], flags=FUSE), flags=FUSE)
 
-    return _lanes(_lanes, _lanes, _lanes), emit
+    return Lanes(Lanes, Lanes, Lanes), emit
 
 
 @intrinsic
@@ -120,66 +117,23 @@ def larger(_: Any, a: Any, b: Any) -> Any:
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = [builder.bitcast(value, _INTEGERS) for value in args]
-        return builder.bitcast(builder.select(builder.icmp_signed(">", *bits), *bits), _VECTOR)
+        bits = [builder.bitcast(value, INTEGERS) for value in args]
+        return builder.bitcast(builder.select(builder.icmp_signed(">", *bits), *bits), VECTOR)
 
-    return _lanes(_lanes, _lanes), emit
-
-
-@intrinsic
-def transposed_tile(_: Any, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> Any:
-    """Copy a SQUARE × SQUARE tile, transposed. Each array comes with the tile's flat start and its lines' distance."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def line(side: int, index: int) -> Any:
-            at = builder.add(args[side + 1], builder.mul(args[side + 2], args[side + 2].type(index)))
-            address = _address(context, builder, signature.args[side], args[side], at)
-            return builder.bitcast(address, ir.VectorType(ir.FloatType(), SQUARE).as_pointer())
-
-        half, lines = SQUARE // 2, [builder.load(line(0, index), align=4) for index in range(SQUARE)]
-        order = ir.VectorType(ir.IntType(32), SQUARE)
-        zips = [order([first + k // 2 + k % 2 * SQUARE for k in range(SQUARE)]) for first in (0, half)]
-        for _ in range(SQUARE.bit_length() - 1):  # Each perfect shuffle rotates the bits of (line, lane) by one.
-            lines = [builder.shuffle_vector(lines[k], lines[k + half], mask) for k in range(half) for mask in zips]
-        for index, values in enumerate(lines):
-            builder.store(values, line(3, index), align=4)
-
-    return types.void(source, types.intp, types.intp, target, types.intp, types.intp), emit
+    return Lanes(Lanes, Lanes), emit
 
 
 @intrinsic
-def add_pair(_: Any, array: Any, start: Any, value: Any, share: Any) -> Any:
-    """``array.flat[start : start + 2] += value·(1 − share, share)``, with one load and one store."""
+def summed(_: Any, values: Any) -> Any:
+    """The sum of the lanes."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature.args[0], *args[:2]), _PAIR.as_pointer())
-        value, share = (_repeated(builder, number, _PAIR) for number in args[2:])
-        rise = builder.fmul(builder.fmul(value, _PAIR([-1, 1])), share, flags=_FUSE)
-        added = builder.fadd(builder.fmul(value, _PAIR([1, 0])), rise, flags=_FUSE)
-        builder.store(builder.fadd(builder.load(address, align=4), added), address, align=4)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values = args[0]
+        while (half := values.type.count // 2) > 0:
+            order = ir.VectorType(ir.IntType(32), half)
+            values = builder.fadd(
+                *(builder.shuffle_vector(values, values, order([*range(at, at + half)])) for at in (0, half))
+            )
+        return builder.extract_element(values, ir.IntType(32)(0))
 
-    return types.void(array, types.intp, types.float32, types.float32), emit
-
-
-@intrinsic
-def add_patch(_: Any, array: Any, start: Any, stride: Any, across: Any, down: Any, real: Any, imaginary: Any) -> Any:
-    """Add ``(real + i·imaginary)·down[y]·across[x]`` to PATCH × PATCH complex values, stored as pairs of floats."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        floats, weights = (ir.VectorType(ir.FloatType(), count) for count in (2 * PATCH, PATCH))
-        order = ir.VectorType(ir.IntType(32), 2 * PATCH)
-
-        def at(which: int, offset: Any, vector: Any) -> Any:
-            address = _address(context, builder, signature.args[which], args[which], offset)
-            return builder.bitcast(address, vector.as_pointer())
-
-        across, down = (builder.load(at(which, args[1].type(0), weights), align=4) for which in (3, 4))
-        parts = [_repeated(builder, part, weights) for part in args[5:]]
-        zipped = order([k // 2 + k % 2 * PATCH for k in range(2 * PATCH)])
-        line = builder.shuffle_vector(*(builder.fmul(part, across) for part in parts), zipped)
-        for y in range(PATCH):
-            address = at(0, builder.add(args[1], builder.mul(args[2], args[2].type(y))), floats)
-            added = builder.fmul(line, builder.shuffle_vector(down, down, order([y] * 2 * PATCH)), flags=_FUSE)
-            builder.store(builder.fadd(builder.load(address, align=4), added, flags=_FUSE), address, align=4)
-
-    return types.void(array, types.intp, types.intp, across, down, types.float32, types.float32), emit
+    return types.float32(Lanes), emit

@@ -13,8 +13,8 @@ import numpy as np
 
 from ctridge.geometry import Array, Beam, FanBeam, Indices
 from ctridge.projection.fan_kernels import FanViews
-from ctridge.projection.grids import move_rows
-from ctridge.projection.lanes import SQUARE, aligned_zeros
+from ctridge.projection.grids import SQUARE, move_rows
+from ctridge.projection.lanes import aligned_zeros
 from ctridge.projection.parallel_kernels import ParallelViews
 from ctridge.projection.threads import run_all
 
