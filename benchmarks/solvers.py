@@ -66,7 +66,7 @@ def tv(folder: Path) -> None:
     run("simulate", "--size", 1024, "--angles", 180, "--photons", 1e4, "-o", "scan.h5", folder=folder)
     scan, tried = load_scan(folder / "scan.h5"), []
     svmbir_image(scan, max_iterations=1)  # Caches its matrix.
-    for sharpness in (-2, -1, 0):
+    for sharpness in (0.75, 1.5, 2.25):
         started = time.perf_counter()
         image = svmbir_image(scan, sharpness=sharpness)
         tried.append((reference_scores(image, scan.reference)["psnr"], time.perf_counter() - started, sharpness))
@@ -75,7 +75,7 @@ def tv(folder: Path) -> None:
     given = partial(reconstruct, scan, "tv", automatic.tau)
     steps = next(steps for steps in itertools.count(2, 2) if steps > 100 or given(max_iterations=steps).psnr >= psnr)
     short, auto = partial(given, max_iterations=steps), partial(reconstruct, scan, "tv")
-    remark = f"{psnr:.1f} dB, at sharpness {sharpness}, in {steps} steps; theirs {tried}"
+    remark = f"{psnr:.1f} dB, at sharpness {sharpness}, in {steps} steps; of {[round(one[0], 1) for one in tried]}"
     row("TV to svmbir's best PSNR, 1024² × 180", peer, median_seconds(short, 3), array_megabytes(short), remark)
     row("TV to its own stop", peer, median_seconds(given, 3), array_megabytes(given), f"{automatic.psnr:.1f} dB")
     row("TV with `--tau auto`", peer, median_seconds(auto, 1), array_megabytes(auto))

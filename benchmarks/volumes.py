@@ -1,10 +1,11 @@
 """Memory, scaling and batches of whole volumes. It writes up to 15 GB to the temporary folder."""
 
+import subprocess
 from pathlib import Path
 
 import h5py
 import numpy as np
-from timing import run
+from timing import COMMAND, run
 
 from ctridge.geometry import ParallelBeam, even_angles
 from ctridge.simulate.ellipses import project_ellipses
@@ -31,7 +32,7 @@ def solve(folder: Path, words: str) -> tuple[float, float]:
 
 def memory(folder: Path) -> None:
     write_scan(folder / "large.h5", 1500, 660, 2048, chunks=(1, 660, 2048))
-    for words in ("--method fbp", "--slices 300:304", "--slices 300:304 --method tv"):
+    for words in ("--method fbp", "--slices 300:302", "--slices 300:302 --method tv"):
         print(
             f"4 GB scan, --memory 1GB {words}: {{:.0f}} s, {{:.0f}} MB".format(
                 *solve(folder, f"large.h5 --memory 1GB {words}")
@@ -52,15 +53,15 @@ def scaling(folder: Path) -> None:
 
 
 def threads(folder: Path) -> None:
-    scan = write_scan(folder / "threads.h5", 120, 3000, 400)
-    for words in (
-        "--tau 300 --slices :100",
-        "--method tv --tau 1 --slices :100",
-        "--method kernel --tau 500 --slices :80",
-        "--method fbp",
-    ):
-        one, two = (solve(folder, f"{scan} {words} --threads {count}")[0] for count in (1, 2))
-        print(f"{words}: {one:.1f} s on one thread, {two:.1f} s on two: {one / two:.2f}×")
+    cases = {
+        (512, 180): ("--tau 300 --slices :140", "--method tv --tau 1 --slices :80", "--method fbp"),
+        (320, 90): ("--tau 100 --slices :200",),
+    }
+    for (columns, views), lines in cases.items():
+        scan = write_scan(folder / "threads.h5", views, 2000, columns)
+        for words in lines:
+            one, two = (solve(folder, f"{scan} {words} --threads {count}")[0] for count in (1, 2))
+            print(f"{columns}² × {views} {words}: {one:.1f} s on one thread, {two:.1f} s on two: {one / two:.2f}×")
 
 
 def batch(folder: Path) -> None:
@@ -71,3 +72,18 @@ def batch(folder: Path) -> None:
             solve(folder, " ".join([*scans, words]))[0],
         )
         print(f"Twenty scans of {rows} rows {words}: {apart:.1f} s in twenty calls, {together:.1f} s in one")
+
+
+def kills(folder: Path) -> None:
+    """Not a timing: twenty kills at random moments must leave the volume of an unbroken run."""
+    scan, generator = write_scan(folder / "kills.h5", 90, 600, 256), np.random.default_rng(0)
+    solve(folder, f"{scan} -o whole.tif")
+    whole, output, landed = (folder / "whole.tif").read_bytes(), folder / "out.tif", 0
+    for seconds in [*generator.uniform(0.2, 2, 20), None]:
+        try:
+            words = [*COMMAND, "reconstruct", scan, "-o", output, "--resume"]
+            subprocess.run(words, cwd=folder, check=True, capture_output=True, timeout=seconds)
+        except subprocess.TimeoutExpired:
+            landed += 1
+        assert not output.exists() or output.read_bytes() == whole
+    print(f"After {landed} kills the volume is the same: {output.read_bytes() == whole}")

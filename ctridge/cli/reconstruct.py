@@ -1,5 +1,6 @@
 """`ctridge reconstruct`."""
 
+import gc
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -76,6 +77,7 @@ def reconstruct(
         for place, (source, stem) in enumerate(zip(sources, saving.distinct_stems(sources), strict=True), 1):
             started = time.perf_counter()
             if len(sources) > 1:
+                gc.collect(1)  # The last scan's figure holds its arrays in cycles.
                 console.note(f"Scan {place} of {len(sources)}: {source}")
             try:
                 scan = options.open_scan(source, description, settings["angles"], console)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,13 +45,14 @@ class Job:
 
     def __post_init__(self) -> None:
         # Rows share a solve unless the axis is tilted, or the object widens.
-        self.solve_at = lru_cache(maxsize=1)(self._prepare)
+        self.solve_at = lru_cache(maxsize=1)(partial(_prepare, self.plan, self.recipe, self.solver, self.threads))
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Job, (self.plan, self.recipe, self.solver, self.threads)
 
-    def _prepare(self, center: float, grid: int) -> Solve:
-        return prepare(Projector(self.plan.projector(center, grid).geometry, self.threads), self.recipe, self.solver)
+
+def _prepare(plan: Plan, recipe: Recipe, solver: Solver, threads: int, center: float, grid: int) -> Solve:
+    return prepare(Projector(plan.projector(center, grid).geometry, threads), recipe, solver)
 
 
 def solve_chunk(
