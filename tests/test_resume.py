@@ -109,6 +109,13 @@ def test_a_result_that_would_have_the_inputs_name_is_resumed_under_its_number(ru
     assert [run(COMMAND, "--format h5 --resume").stdout for _ in range(2)] == ["scan_2.h5\n"] * 2
 
 
+def test_work_that_got_a_numbered_name_is_found_again(run, fill_disk):
+    run("reconstruct scan.h5 --method fbp")
+    assert "scan_2.tif.partial" in fill_disk(COMMAND).stderr
+    assert [run(COMMAND, "--resume").stdout for _ in range(2)] == ["scan_2.tif\n"] * 2
+    assert not list(Path().glob("*.partial"))
+
+
 def test_a_stop_between_the_preview_and_the_volume_is_resumed(run, monkeypatch):
     with monkeypatch.context() as patch:
         replace = Path.replace

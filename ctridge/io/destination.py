@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,13 +46,17 @@ class Destination:
             raise CtridgeError(f"Cannot write {paths[0]}: {folder} is not a folder that you may write to.")
         return paths
 
-    def fixed(self) -> "Destination":
-        """With no choice of number left: under the first names that are not inputs, whether or not they are taken."""
-        numbers = ("" if number == 1 else f"_{number}" for number in count(1))
-        paths = next(
-            names for names in map(self.names, numbers) if not (self.numbered and any(map(self._is_input, names)))
+    def fixed(self, is_own: Callable[[Path], bool]) -> "Destination":
+        """With no choice of number left: under taken names that `is_own` knows, else the first that are not inputs."""
+        numbers = ("" if number == 1 else f"_{number}" for number in count(1)) if self.numbered else [""]
+        usable = (
+            paths for paths in map(self.names, numbers) if not (self.numbered and any(map(self._is_input, paths)))
         )
-        return self.at(paths)
+        first = next(usable)
+        taken = takewhile(
+            lambda paths: any(map(os.path.lexists, [*paths, unfinished_folder(paths[0])])), chain([first], usable)
+        )
+        return self.at(next((paths for paths in taken if is_own(paths[0])), first))
 
     def at(self, paths: list[Path]) -> "Destination":
         """Under `paths`, which are some of its names."""

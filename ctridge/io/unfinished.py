@@ -39,6 +39,7 @@ class Unfinished:
     def __init__(self, output: Path) -> None:
         self.folder = unfinished_folder(output)
         self.draft, self._journal_file = self.folder / "draft", self.folder / "journal"
+        self.preview = self.folder / "preview.png"
         # A picture is drawn from values, so those are kept as NPY.
         self._output, self._suffix = output, ".npy" if output.suffix.lower() == ".png" else output.suffix
         self._discard = False
@@ -118,7 +119,7 @@ class Unfinished:
     def is_published(self) -> bool:
         """Whether a run was stopped between giving the draft its name and tidying up."""
         with suppress(OSError):
-            return not self.draft.exists() or self.draft.samefile(self._output)
+            return not self.draft.exists() or self.draft.samefile(self._output) or self.preview.samefile(self._output)
         return False
 
 

@@ -63,18 +63,19 @@ class VolumeFile:
         )
 
     def amend(self, settings: Settings) -> None:
-        """Change some of the numbers that `create` stored. Stopping halfway leaves the slices whole."""
+        """Store `settings` again, with other numbers. If that is stopped halfway, it can be done once more."""
         suffix = self.suffix.lower()
         if suffix in _TIFF:
             import tifffile
 
-            tifffile.tiffcomment(self.path, json.dumps(json.loads(tifffile.tiffcomment(self.path)) | dict(settings)))
+            tifffile.tiffcomment(self.path, json.dumps({**settings, "ctridge": __version__, "shape": self.shape}))
         elif suffix != _NPY:
             import h5py
 
             with self.path.open("r+b") as stream, h5py.File(stream, "r+") as file:
                 for name, value in settings.items():
-                    file["image"].attrs.modify(name, value)
+                    if isinstance(value, int | float):  # These are changed in place.
+                        file["image"].attrs.modify(name, value)
 
     def _start(self, index: int) -> int:
         return self.offset + index * _TYPE.itemsize * math.prod(self.shape[-2:])

@@ -119,7 +119,8 @@ class Chooser:
         return max(for_noise, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
 
     def _tv_error(self, tau: float) -> float:
-        stop = (4e-3, 100) if self.knows_noise else (1e-3, 400)  # Beads take longer to come out of their streaks.
+        # Many views converge soonest, and beads take longest to come out of their streaks.
+        stop = (1e-3, 400) if not self.knows_noise else (4e-3, 100) if len(self.folds) > 1 else (1e-2, 30)
         fits = zip(self.folds, self._fold_descents, strict=True)
         return held_out_error(self.folds, [one.run(tau * fold.share, *stop, self.tick).values for fold, one in fits])
 

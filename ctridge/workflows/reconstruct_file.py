@@ -4,6 +4,7 @@ import logging
 import shutil
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def reconstruct_file(
     recipe, solver, request = split_options(**options)
     identity = Identity.of(scan, description, recipe, solver, request)
     if running.resume:
-        destination = destination.fixed()
+        destination = destination.fixed(partial(_is_own, identity))
         paths = destination.names("")
         if finished := _finished(paths, identity, destination.overwrite):
             return finished
@@ -89,6 +90,13 @@ def reconstruct_file(
             except Busy:
                 if not destination.numbered:
                     raise
+
+
+def _is_own(identity: Identity, output: Path) -> bool:
+    job = Unfinished(output).job()
+    return (
+        job.get("identity") == asdict(identity) if job else (stored_settings(output) or {}).get("job") == identity.stamp
+    )
 
 
 def _finished(paths: list[Path], identity: Identity, overwrite: bool) -> Saved | None:
@@ -173,8 +181,8 @@ def _fill(work: Unfinished, job: Job, budget: Budget, running: Running, output: 
 def _publish(work: Unfinished, plan: Plan, recipe: Recipe, identity: Identity, destination: Destination) -> Saved:
     result = summary(plan, recipe, work.volume.read(len(plan.rows) // 2), work.journal)
     settings, paths = result.settings() | {"job": identity.stamp}, destination.names("")
-    work.volume.amend({name: settings[name] for name in ("iterations", "converged")})
-    drafts = [work.folder / "preview.png" if path.suffix.lower() == ".png" else work.draft for path in paths]
+    work.volume.amend(settings)
+    drafts = [work.preview if path.suffix.lower() == ".png" else work.draft for path in paths]
     if drafts[-1] != work.draft:
         if len(plan.rows) == 1:
             pixels = preview(result.image)
