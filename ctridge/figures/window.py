@@ -10,7 +10,7 @@ def grey_window(image: Array) -> tuple[float, float]:
     """The values to show as black and as white. A hot pixel does not set them, and a few small beads do."""
     low, high = (float(value) for value in np.percentile(image, [0.5, 99.5]))
     # If nearly all is noise about zero, or empty, the percentile misses the object's brightest part.
-    if (high <= 3 * abs(low) or np.mean(image > high / 2) < 0.02) and min(image.shape) > 1:
+    if (high <= 3 * abs(low) or np.mean(image > high / 2) < 0.008) and min(image.shape) > 1:
         pairs = np.minimum(image[1:], image[:-1])
         high = max(high, float(np.minimum(pairs[:, 1:], pairs[:, :-1]).max()))
     if -high < low < 0:  # Attenuation below zero is noise.
