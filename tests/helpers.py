@@ -80,6 +80,10 @@ def write_exchange(path, data, flats=None, darks=None, theta=HALF_TURN, axes=Non
     return path
 
 
+def contents(folder="."):
+    return {str(path): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
 def read_rows(path):
     with path.open(newline="") as stream:
         return list(csv.DictReader(stream))

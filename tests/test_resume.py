@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from helpers import counts, slices_done, stack, wait_for, write_exchange
+from helpers import contents, counts, slices_done, stack, wait_for, write_exchange
 
 from ctridge.io.unfinished import Unfinished
 from ctridge.io.volume_file import VolumeFile
@@ -70,6 +70,16 @@ def test_unfinished_work_is_not_thrown_away_unasked(run, fill_disk):
     assert slices_done("scan.tif") == 5
     run("reconstruct scan.h5 --method fbp --overwrite")
     assert not Path("scan.tif.partial").exists()
+
+
+@pytest.mark.parametrize("option", ["--resume", "--overwrite"])
+def test_files_that_a_user_put_among_unfinished_work_stay(run, fill_disk, option):
+    fill_disk(COMMAND)
+    mine = {f"scan.tif.partial/{name}": b"mine" for name in ("notes.txt", "preview.png", "spool-x")}
+    for name, content in mine.items():
+        Path(name).write_bytes(content)
+    assert run(COMMAND, option).stdout == "scan.tif\n"
+    assert contents("scan.tif.partial") == mine
 
 
 @pytest.mark.parametrize(

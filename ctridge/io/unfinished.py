@@ -2,17 +2,18 @@
 
 | File | Holds |
 |---|---|
-| lock | Held by the run that is writing. The system frees it when that run ends, however it ends. |
+| lock | A line that marks the folder's files as ctridge's. The run that is writing holds a lock on it. |
 | job.json | The format version, what was asked, and what was chosen. Until it exists there is no work to keep. |
 | draft | The output file, laid out in full and filled as slices finish |
 | journal | One `journal_type` record a slice, marked done only once the slice is on the disk |
-| preview.png | Drawn last, and named first |
+| draft.png | The preview: drawn last, and named first |
 | spool-* | Decoded readings. Each run makes its own. |
+
+Other files in the folder are the user's, and stay.
 """
 
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,10 +24,14 @@ import numpy as np
 from ctridge.errors import CtridgeError
 from ctridge.geometry import Array
 from ctridge.io.destination import JOB_FILE, unfinished_folder
+from ctridge.io.finished import stored_settings
 from ctridge.io.reading import reading
 from ctridge.io.volume_file import Settings, VolumeFile
 
 FORMAT_VERSION = 1
+_MARK = b"ctridge keeps an unfinished volume in this folder.\n"
+_SPOOLS = ("spool-frames", "spool-flats", "spool-darks")
+_WORK = (JOB_FILE, "next", "draft", "journal", "draft.png")
 
 
 def journal_type(size: int) -> np.dtype:
@@ -39,32 +44,52 @@ class Unfinished:
     def __init__(self, output: Path) -> None:
         self.folder = unfinished_folder(output)
         self.draft, self._journal_file = self.folder / "draft", self.folder / "journal"
-        self.preview = self.folder / "preview.png"
+        self.preview = self.folder / "draft.png"
         # A picture is drawn from values, so those are kept as NPY.
         self._output, self._suffix = output, ".npy" if output.suffix.lower() == ".png" else output.suffix
         self._discard = False
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """On leaving, the folder goes too, unless it holds finished slices."""
-        from filelock import FileLock, Timeout
+        """On leaving, the work is removed unless it holds finished slices, and so is the folder if that empties it."""
+        from filelock import lock_descriptor
 
+        self._refuse_strangers()
         self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / "lock").acquire(blocking=False)
-        except Timeout as error:
-            raise Busy(
-                f"Another run is writing {self._output}.\nWait for it, or choose another name with -o."
-            ) from error
-        with lock:
+        with (self.folder / "lock").open("a+b", buffering=0) as lock:
+            if not lock_descriptor(lock.fileno(), blocking=False):
+                raise Busy(f"Another run is writing {self._output}.\nWait for it, or choose another name with -o.")
+            lock.truncate(0)
+            lock.write(_MARK)
             try:
                 yield
             finally:
-                for spool in self.folder.glob("spool-*"):
-                    spool.unlink()
+                self._remove(*_SPOOLS)
                 if self._discard or not (self.folder / JOB_FILE).exists():
                     self.clear()
-                    shutil.rmtree(self.folder, ignore_errors=True)
+                    self._remove("lock")
+                    with suppress(OSError):
+                        self.folder.rmdir()
+
+    def _refuse_strangers(self) -> None:
+        """Files under our names are ours only if the mark, or a job, says so. An empty lock holds nothing to lose."""
+        lock = self.folder / "lock"
+        with suppress(OSError, ValueError, AttributeError):
+            if {"format_version", "identity", "offset"} <= json.loads((self.folder / JOB_FILE).read_bytes()).keys():
+                return
+        if lock.is_file() and lock.stat().st_size == len(_MARK) and lock.read_bytes() == _MARK:
+            return
+        taken = [self.folder / name for name in (*_WORK, *_SPOOLS) if os.path.lexists(self.folder / name)]
+        taken += [lock] * (lock.exists() and lock.stat().st_size > 0) + [self.folder] * self.folder.is_file()
+        if taken:
+            raise CtridgeError(
+                f"{taken[0]} is in the way of {self._output}, and nothing shows that ctridge wrote it.\n"
+                "Move it, or choose another name with -o."
+            )
+
+    def _remove(self, *names: str) -> None:
+        for name in names:
+            (self.folder / name).unlink(missing_ok=True)
 
     def job(self) -> dict[str, Any] | None:
         """What `begin` stored, if there is work to go on with."""
@@ -81,8 +106,9 @@ class Unfinished:
         return job
 
     def clear(self) -> None:
-        for path in (self.folder / JOB_FILE, self.draft, self._journal_file):
-            path.unlink(missing_ok=True)
+        if "job" in (stored_settings(self.folder / "preview.png") or {}):  # Release 0.1.0 draws it under this name.
+            self._remove("preview.png")
+        self._remove(*_WORK)
 
     def discard(self) -> None:
         """Remove the folder when the lock is given up."""
