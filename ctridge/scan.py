@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ctridge.errors import check_number
 from ctridge.geometry import Array, Doubles, Indices
+from ctridge.inputs import Inputs
 
 Take = Callable[[int, Sequence[int]], NDArray[Any]]
 
@@ -121,7 +122,8 @@ class Scan:
     default_views: int | None = None
     """How many views to use unless told. Default: all."""
     files: tuple[Path, ...] = field(default=(), repr=False)
-    """Every file that is read, so that none is overwritten."""
+    """The files that make up the scan, the one that names it first."""
+    inputs: Inputs = field(default_factory=Inputs, repr=False)
     origins: Mapping[str, str] = field(default_factory=dict, repr=False)
     """For each field that does not come from the file: "option" or "data"."""
 

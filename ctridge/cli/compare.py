@@ -37,13 +37,16 @@ def compare(
     """
     given = {name: value for name, value in settings.items() if options.was_given(name) and name != "threads"}
     description = options.take_description(settings)
+    from ctridge.io.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.compare import compare as run
 
     console, started = Console(quiet, as_json), time.perf_counter()
     with console.failing(source):
         scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.folder_destination("compare", output, saving.stem_of(source), overwrite, scan.files)
+        destination = saving.folder_destination(
+            "compare", output, saving.stem_of(source), overwrite, Kept(scan.inputs.reached())
+        )
         destination.check()
         found = run(scan, progress=console.progress, **settings)
         paths = saving.save_sweep(found, destination)

@@ -45,10 +45,15 @@ def denoise(
     if (sigma is None) == (tv is None):
         raise click.UsageError("Give either --sigma S or --tv WEIGHT.")
     options.check_files(output, kind, len(images))
+    from ctridge.io.destination import Kept
+    from ctridge.io.finished import open_finished
+    from ctridge.io.formats import files_behind
     from ctridge.workflows import saving
     from ctridge.workflows.denoise_files import denoise_file
 
-    console, failed, keep = Console(quiet, as_json), False, [Path(image) for image in images]
+    console, failed, keep = Console(quiet, as_json), False, Kept(map(Path, images))
+    if overwrite:
+        keep.add(files_behind(images, open_finished))
     for source, stem in zip(images, saving.distinct_stems(images), strict=True):
         started = time.perf_counter()
         try:
@@ -58,7 +63,7 @@ def denoise(
             console.fail(source, error)
             failed = True
             continue
-        keep += paths
+        keep.add(paths)
         files = {"input": source, "output": str(paths[0]), "preview": str(paths[1]) if len(paths) > 1 else None}
         made = {"sigma": sigma, "tv": tv, "slices": slices, "shape": shape}
         console.report(paths[0], {**files, **made, "seconds": round(time.perf_counter() - started, 3)})

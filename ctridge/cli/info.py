@@ -23,13 +23,16 @@ def info(source: str | None, output: str | None, overwrite: bool, quiet: bool, a
     """
     description = options.take_description(settings)
     options.check_suffix(output, ["png"])
+    from ctridge.io.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.info import inspect
 
     console, picture = Console(quiet, as_json), None
     with console.failing(source):
         scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.file_destination(output, f"{saving.stem_of(source)}_info", ["png"], overwrite, scan.files)
+        destination = saving.file_destination(
+            output, f"{saving.stem_of(source)}_info", ["png"], overwrite, Kept(scan.inputs.reached())
+        )
         if output:
             destination.check()
         findings = inspect(scan, picture=output is not None, **settings)

@@ -65,13 +65,17 @@ def reconstruct(
     description = options.take_description(settings)
     options.check_method(settings)
     options.check_files(output, kind, len(scans))
+    from ctridge.io.destination import Kept
+    from ctridge.io.formats import files_behind, read_scan
     from ctridge.workflows import saving
     from ctridge.workflows.cluster import connected
     from ctridge.workflows.reconstruct_file import Running, reconstruct_file
 
     console, failed = Console(quiet, as_json), False
     sources: Sequence[str | None] = scans or [None]
-    keep = [Path(scan) for scan in scans]
+    keep = Kept(map(Path, scans))
+    if overwrite and len(scans) > 1:
+        keep.add(files_behind(scans, lambda path: read_scan(path, description["dataset"])))
     with nullcontext() if scheduler is None else connected(scheduler) as cluster:
         running = Running(console.progress, resume, memory, cluster)
         for place, (source, stem) in enumerate(zip(sources, saving.distinct_stems(sources), strict=True), 1):
@@ -81,14 +85,14 @@ def reconstruct(
                 console.note(f"Scan {place} of {len(sources)}: {source}")
             try:
                 scan = options.open_scan(source, description, settings["angles"], console)
-                keep += scan.files
+                keep.add(scan.inputs.reached())
                 destination = saving.file_destination(output, stem, [kind or "tif", "png"], overwrite, keep)
                 saved = reconstruct_file(scan, description, destination, running, **settings)
             except (CtridgeError, MemoryError) as error:
                 console.fail(source, error)
                 failed = True
                 continue
-            keep += saved.paths
+            keep.add(saved.paths)
             _report(console, source, saved, time.perf_counter() - started)
     if failed:
         raise SystemExit(1)

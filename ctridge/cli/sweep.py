@@ -59,13 +59,16 @@ def sweep(source: str | None, output: str | None, overwrite: bool, quiet: bool, 
     with options.as_usage():
         counts = settings["angles"] if isinstance(settings["angles"], list) else None
         check_sweep(settings["method"], settings["taus"], settings["sigmas"], settings.get("centers"), counts)
+    from ctridge.io.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.sweep import sweep as run
 
     console, started = Console(quiet, as_json), time.perf_counter()
     with console.failing(source):
         scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.folder_destination("sweep", output, saving.stem_of(source), overwrite, scan.files)
+        destination = saving.folder_destination(
+            "sweep", output, saving.stem_of(source), overwrite, Kept(scan.inputs.reached())
+        )
         destination.check()
         found = run(scan, progress=console.progress, **settings)
         paths = saving.save_sweep(found, destination)

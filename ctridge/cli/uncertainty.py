@@ -38,13 +38,16 @@ def uncertainty(
       ctridge uncertainty scan.h5 --tau 100 --noise 0.01
     """
     description = options.take_description(settings)
+    from ctridge.io.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.uncertainty import uncertainty as run
 
     console, started = Console(quiet, as_json), time.perf_counter()
     with console.failing(source):
         scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.folder_destination("uncertainty", output, saving.stem_of(source), overwrite, scan.files)
+        destination = saving.folder_destination(
+            "uncertainty", output, saving.stem_of(source), overwrite, Kept(scan.inputs.reached())
+        )
         destination.check()
         found = run(scan, progress=console.progress, **settings)
         paths = saving.save_uncertainty(found, destination)

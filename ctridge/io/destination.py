@@ -1,9 +1,9 @@
 """Where results go. A file gets its final name only when it is whole, and nothing is replaced unasked."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from itertools import chain, count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,29 @@ from ctridge.errors import CtridgeError
 
 Writer = Callable[[Path], object]
 JOB_FILE = "job.json"
+
+
+class Kept:
+    """Files that even --overwrite must not replace, under whatever name. They are listed only once a name is taken."""
+
+    def __init__(self, files: Iterable[Path] = ()) -> None:
+        self._waiting, self._known = [files], set[tuple[int, int] | None]()
+
+    def add(self, files: Iterable[Path]) -> None:
+        self._waiting.append(files)
+
+    def __contains__(self, path: Path) -> bool:
+        if (inode := _inode(path)) is None:
+            return False
+        while self._waiting:
+            self._known.update(map(_inode, self._waiting.pop()))
+        return inode in self._known
+
+
+def _inode(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (status := path.stat()).st_dev, status.st_ino
+    return None
 
 
 @dataclass(frozen=True)
@@ -23,8 +46,7 @@ class Destination:
     numbered: bool
     """Whether taken names get a number. If not, they are an error."""
     overwrite: bool
-    keep: Sequence[Path] = ()
-    """Files that even `overwrite` must not replace."""
+    keep: Kept = field(default_factory=Kept)
     resuming: bool = False
     """Whether unfinished work under a name is this run's own."""
     replaceable: Sequence[Path] = ()
@@ -50,7 +72,9 @@ class Destination:
         """With no choice of number left: under taken names that `is_own` knows, else the first that are not inputs."""
         numbers = ("" if number == 1 else f"_{number}" for number in count(1)) if self.numbered else [""]
         usable = (
-            paths for paths in map(self.names, numbers) if not (self.numbered and any(map(self._is_input, paths)))
+            paths
+            for paths in map(self.names, numbers)
+            if not (self.numbered and any(path in self.keep for path in paths))
         )
         first = next(usable)
         taken = takewhile(
@@ -96,14 +120,11 @@ class Destination:
             )
         if not os.path.lexists(path) or path in self.replaceable:
             return None
-        if self._is_input(path):
+        if path in self.keep:
             return f"{path} is an input, and is never overwritten.\nChoose another name with -o."
         if path.is_dir():
             return f"{path} is a folder.\nChoose another name with -o."
         return None if replacing else f"{path} exists.\nUse --overwrite, or choose another name with -o."
-
-    def _is_input(self, path: Path) -> bool:
-        return os.path.exists(path) and any(kept.exists() and path.samefile(kept) for kept in self.keep)  # noqa: PTH110
 
     def _claim(self, draft: Path, path: Path) -> bool:
         path.parent.mkdir(parents=True, exist_ok=True)

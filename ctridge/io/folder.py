@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.inputs import note
 from ctridge.io.images import IMAGE_SUFFIXES, image_frames
 from ctridge.io.reading import role_of, words_in
 from ctridge.scan import Frames, Scan
@@ -37,6 +38,8 @@ def list_images(source: Path) -> list[Path]:
     images = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")]
     if not images:
         raise CtridgeError(f"{source} has no TIFF or PNG images.{_folders_inside(source)}")
+    for path in images:
+        note(path)
     return images
 
 

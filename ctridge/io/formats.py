@@ -1,12 +1,15 @@
 """The table of scan formats. A module is imported only for its own files."""
 
 import glob
-from collections.abc import Collection
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctridge.errors import CtridgeError
+from ctridge.inputs import Inputs
 from ctridge.io.container import Entries
 from ctridge.io.folder import read_folder
 from ctridge.scan import Scan
@@ -44,6 +47,19 @@ def read_scan(path: Path, dataset: str | None, exclude: Collection[Path] = ()) -
         return read_folder(path, exclude)
     known = " ".join(kind.suffixes for kind in _FORMATS)
     raise CtridgeError(f"{path} is not a kind of scan that ctridge reads.\nGive a folder of images, or one of {known}.")
+
+
+def files_behind(sources: Iterable[str], read: Callable[[Path], object]) -> Iterator[Path]:
+    """All that `read` reaches from these sources, as far as it gets with each."""
+    inputs = Inputs()
+    logging.disable()  # Each says what it has to say when its turn comes.
+    try:
+        for source in sources:
+            with suppress(CtridgeError), inputs.watching():
+                read(Path(source))
+    finally:
+        logging.disable(logging.NOTSET)
+    return inputs.reached()
 
 
 def entries_of(path: Path) -> Entries:

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.inputs import note
 from ctridge.io.container import Entries, Entry
 from ctridge.io.reading import MM_PER_UNIT, check_numbers, reading
 from ctridge.scan import Frames
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 def opened(path: Path) -> Iterator[h5py.File]:
     import hdf5plugin  # noqa: F401  Importing it registers the detectors' compression filters.
 
+    note(path, linked_files)
     with reading(path):
         # With no cache and no read-ahead, a few rows of each projection are read alone.
         access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
@@ -98,9 +100,29 @@ def source_files(dataset: h5py.Dataset) -> list[Path]:
     """The file that holds `dataset` and, if it is virtual, those that hold its values."""
     home = Path(dataset.file.filename)
     names = {source.file_name for source in dataset.virtual_sources()} - {"."} if dataset.is_virtual else set()
-    # HDF5 looks for a moved source beside the file that names it.
-    places = [(home.parent / name, home.parent / Path(name).name) for name in sorted(names)]
-    return [home, *(next((place for place in pair if place.exists()), pair[0]) for pair in places)]
+    return [home, *(_located(home, name) for name in sorted(names))]
+
+
+def linked_files(path: Path) -> set[Path]:
+    """Every file that `path` leads to in any number of steps: by links, virtual datasets and external storage."""
+    found, waiting = {path.resolve()}, [path]
+    while waiting:
+        home, links = waiting.pop(), dict[str, object]()
+        with suppress(CtridgeError), opened(home) as file:
+            file.visititems_links(links.__setitem__)
+            targets = [_located(home, link.filename) for link in links.values() if isinstance(link, h5py.ExternalLink)]
+            for name, link in links.items():
+                if isinstance(link, h5py.HardLink) and isinstance(dataset := file[name], h5py.Dataset):
+                    targets += [*source_files(dataset), *(_located(home, raw[0]) for raw in dataset.external or ())]
+            waiting += [target for target in set(targets) if target.resolve() not in found]
+            found |= {target.resolve() for target in targets}
+    return found
+
+
+def _located(home: Path, name: str) -> Path:
+    """The file that `home` calls `name`. HDF5 looks beside `home`, in the working folder, and for a moved file."""
+    places = home.parent / name, Path(name), home.parent / Path(name).name
+    return next((place for place in places if place.exists()), places[0])
 
 
 def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ctridge.errors import CtridgeError, check_choice, check_number
 from ctridge.geometry import check_fan, even_angles
+from ctridge.inputs import Inputs
 from ctridge.io.angles import read_angle_file
 from ctridge.io.arrange import in_degrees, settle_axes, with_axes, with_matching_fields
 from ctridge.io.container import angles_in, find_entry
@@ -56,23 +57,24 @@ def load_scan(
         raise CtridgeError("Give the angles by --theta or by --range, not both.")
     if signal == "attenuation" and (flats is not None or darks is not None):
         raise CtridgeError("--flats and --darks correct intensities, so they do not go with --signal attenuation.")
-    (flat_frames, flat_files), (dark_frames, dark_files) = _field("flats", flats), _field("darks", darks)
-    scan = _read(source, dataset, flat_files + dark_files)
-    if theta is not None:
-        scan = _with_theta(scan, theta)
-    elif angle_range is not None:
-        scan = replace(scan, angles=None)
-    scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan)
-    check_detector(scan.name, *scan.frames.shape)
-    if flat_frames or dark_frames:
-        scan = replace(scan, signal=None, files=(*scan.files, *flat_files, *dark_files))
-    scan = with_matching_fields(scan.stating("option", flats=flat_frames, darks=dark_frames))
-    if angle_range is not None:
-        angles = even_angles(scan.views, *angle_range, endpoint)
-        scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
-    scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
-    scan = _with_geometry(_with_settings(scan, center, signal, air, footprint), pixel_size, fan)
-    return _with_reference(scan, reference)
+    with Inputs().watching() as inputs:
+        (flat_frames, flat_files), (dark_frames, dark_files) = _field("flats", flats), _field("darks", darks)
+        scan = _read(source, dataset, flat_files + dark_files)
+        if theta is not None:
+            scan = _with_theta(scan, theta)
+        elif angle_range is not None:
+            scan = replace(scan, angles=None)
+        scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan)
+        check_detector(scan.name, *scan.frames.shape)
+        if flat_frames or dark_frames:
+            scan = replace(scan, signal=None, files=(*scan.files, *flat_files, *dark_files))
+        scan = with_matching_fields(scan.stating("option", flats=flat_frames, darks=dark_frames))
+        if angle_range is not None:
+            angles = even_angles(scan.views, *angle_range, endpoint)
+            scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
+        scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
+        scan = _with_geometry(_with_settings(scan, center, signal, air, footprint), pixel_size, fan)
+        return replace(_with_reference(scan, reference), inputs=inputs)
 
 
 def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list[Path]) -> Scan:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError, check_count
+from ctridge.inputs import note
 from ctridge.limits import MAX_COLUMNS, MAX_RAYS, MAX_ROWS, MAX_VIEWS
 
 MM_PER_UNIT = {"m": 1e3, "meter": 1e3, "metre": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6}
@@ -21,6 +22,7 @@ _ROLES = {"dark": "dark.*|dc|df|di", "flat": "flat.*|white.*|bright(field)?|open
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Name `path` in whatever goes wrong. Format libraries raise all kinds of exception on a damaged file."""
+    note(path)
     try:
         if path.is_file() and path.stat().st_size == 0:
             raise CtridgeError(f"{path} is empty.")

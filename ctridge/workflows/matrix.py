@@ -8,6 +8,7 @@ import numpy as np
 from ctridge.geometry import check_fan, default_columns, even_angles, make_beam
 from ctridge.io.angles import read_angle_file
 from ctridge.io.arrange import angle_unit
+from ctridge.io.destination import Kept
 from ctridge.io.writers import write_matrix
 from ctridge.projection.matrix import build_matrix
 from ctridge.workflows.saving import file_destination
@@ -29,7 +30,7 @@ def matrix_to_file(
 ) -> Path:
     """`angles` is a number of views or a file. `fan` is in detector pixels."""
     destination = file_destination(
-        output, f"X_{size}", ["npz"], overwrite, [angles] if isinstance(angles, Path) else []
+        output, f"X_{size}", ["npz"], overwrite, Kept([angles] if isinstance(angles, Path) else [])
     )
     destination.check()
     if isinstance(angles, Path):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ctridge.classification import AllClasses, TwoClasses
-from ctridge.io.destination import Destination, Writer
+from ctridge.io.destination import Destination, Kept, Writer
 from ctridge.io.volume_file import write_values
 from ctridge.io.writers import write_csv, write_png, write_table
 from ctridge.result import Findings, Sweep, Uncertainty
@@ -56,7 +56,7 @@ def distinct_stems(sources: Sequence[str | None]) -> list[str]:
 
 
 def file_destination(
-    output: str | None, stem: str, suffixes: Sequence[str], overwrite: bool, keep: Sequence[Path]
+    output: str | None, stem: str, suffixes: Sequence[str], overwrite: bool, keep: Kept
 ) -> Destination:
     """The file `output`, or if that is a folder, one file in it for each suffix."""
     if not is_folder(output):
@@ -69,20 +69,18 @@ def file_destination(
     )
 
 
-def folder_destination(
-    command: str, output: str | None, stem: str, overwrite: bool, keep: Sequence[Path]
-) -> Destination:
+def folder_destination(command: str, output: str | None, stem: str, overwrite: bool, keep: Kept) -> Destination:
     return _folder(output, f"{stem}_{command}", _FOLDERS[command], overwrite, keep)
 
 
 def classify_destination(two: bool, output: str | None, source: Path | None, overwrite: bool) -> Destination:
     names = ("errors.png", "pixels.png", "errors.csv") if two else ("confusion.png", "unknown.png", "confusion.csv")
     return _folder(
-        output, f"{source.stem if source else 'digits'}_classify", names, overwrite, [source] if source else []
+        output, f"{source.stem if source else 'digits'}_classify", names, overwrite, Kept([source] if source else [])
     )
 
 
-def _folder(output: str | None, usual: str, names: Sequence[str], overwrite: bool, keep: Sequence[Path]) -> Destination:
+def _folder(output: str | None, usual: str, names: Sequence[str], overwrite: bool, keep: Kept) -> Destination:
     return Destination(
         lambda number: [Path(output or usual + number, name) for name in names], output is None, overwrite, keep
     )

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from ctridge.inputs import Inputs
+from ctridge.io.destination import Kept
 from ctridge.io.exchange import write_exchange
 from ctridge.io.images import read_image
 from ctridge.limits import SAMPLE_SIZE
@@ -21,10 +23,11 @@ def simulate_to_file(
     **settings: Any,
 ) -> Path:
     """Scan `image`, or the phantom. Zero `photons` means no noise."""
-    inputs = [] if image is None else [Path(image)]
-    destination = file_destination(output, inputs[0].stem if inputs else "phantom", ["h5"], overwrite, inputs)
+    with Inputs().watching() as inputs:
+        picture, pixel_size = (None, None) if image is None else read_image(Path(image), colour=True)
+    stem = "phantom" if image is None else Path(image).stem
+    destination = file_destination(output, stem, ["h5"], overwrite, Kept(inputs.reached()))
     destination.check()
-    picture, pixel_size = read_image(inputs[0], colour=True) if inputs else (None, None)
     size = size or (SAMPLE_SIZE if picture is None else max(picture.shape))
     scan = simulate_scan(
         size, views, picture=picture, pixel_size=pixel_size, photons=photons or None, seed=seed, **settings
