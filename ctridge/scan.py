@@ -59,6 +59,15 @@ class Frames:
 
         return Frames((chosen.size, *self.stored_shape[1:]), take, grain=self.grain, in_memory=self.in_memory)
 
+    def watched(self, inputs: Inputs) -> "Frames":
+        """The same, but a read fails if one of its files has changed since `inputs` first saw it."""
+
+        def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
+            with inputs.watching():
+                return self.take(axis, indices)
+
+        return replace(self, take=take)
+
     def transposed(self) -> "Frames":
         """The same values with the stored axes reversed, as a column-major format means them."""
         return replace(

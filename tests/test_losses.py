@@ -1,5 +1,6 @@
 """Ways in which a user's file could be lost, or a result be made from two inputs."""
 
+import os
 from pathlib import Path
 
 import h5py
@@ -7,6 +8,9 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import HALF_TURN, contents, counts, stack, write_exchange
+
+from ctridge import CtridgeError, load_scan, reconstruct
+from ctridge.io.volume_file import VolumeFile
 
 OUR_NAMES = ["lock", "job.json", "next", "draft", "journal", "draft.png", "spool-frames"]
 
@@ -116,3 +120,88 @@ def test_nor_a_view_of_a_later_scan(run):
     before = contents("views")
     run("reconstruct p7.h5 views --range 0 180 --method fbp -o views/ --overwrite", status=1)
     assert before.items() <= contents("views").items()
+
+
+@pytest.fixture
+def midway(monkeypatch):
+    """Have something happen once, when the first slices are written."""
+
+    def arrange(happen):
+        write, waiting = VolumeFile.write, [happen]
+
+        def writing(*arguments):
+            write(*arguments)
+            while waiting:
+                waiting.pop()()
+
+        monkeypatch.setattr(VolumeFile, "write", writing)
+
+    return arrange
+
+
+def save_linked(values):
+    write_exchange("kept.h5", values)
+    if not Path("scan.h5").exists():
+        with h5py.File(write_exchange("scan.h5", None), "r+") as file:
+            file["part"] = h5py.ExternalLink("kept.h5", "exchange/data")
+            layout = h5py.VirtualLayout(values.shape, values.dtype)
+            layout[:] = h5py.VirtualSource(".", "part", values.shape)
+            file.create_virtual_dataset("exchange/data", layout)
+
+
+def save_sinograms(values):
+    Path("rows").mkdir(exist_ok=True)
+    for row in range(values.shape[1]):
+        tifffile.imwrite(f"rows/s{row}.tif", values[:, row])
+
+
+SAVERS = {
+    "scan.h5": lambda values: write_exchange("scan.h5", values),
+    "scan.npy": lambda values: np.save("scan.npy", values),
+    "scan.tif": lambda values: tifffile.imwrite("scan.tif", values),
+    "rows": save_sinograms,
+}
+
+
+@pytest.mark.parametrize("same_time", [False, True])
+@pytest.mark.parametrize("name", SAVERS)
+def test_an_input_that_is_replaced_during_a_run_stops_it(run, midway, name, same_time):
+    values = stack(40).astype(np.float32)
+    SAVERS[name](values)
+    before = Path(name).stat()
+
+    def replace():
+        SAVERS[name](2 * values)
+        if same_time:
+            os.utime(name, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    midway(replace)
+    command = f"reconstruct {name} --range 0 180 --method fbp --threads 1 -o out.npy"
+    assert "changed after it was opened" in run(command, status=1).stderr
+    assert "input has changed" in run(command, "--resume", status=1).stderr
+    assert not Path("out.npy").exists()
+
+
+def test_so_does_a_file_behind_a_virtual_dataset_and_a_link():
+    save_linked(stack(4))
+    scan = load_scan("scan.h5")
+    save_linked(2 * stack(4))
+    with pytest.raises(CtridgeError, match=r"kept\.h5 changed"):
+        reconstruct(scan, "fbp")
+
+
+def test_linked_angles_that_changed_are_not_resumed(run):
+    with h5py.File(write_scan("scan.h5"), "r+") as file:
+        link_angles(file)
+    run("reconstruct scan.h5 --method fbp")
+    with h5py.File("kept.h5", "r+") as file:
+        file["theta"][:] = HALF_TURN + 30
+    assert "another input" in run("reconstruct scan.h5 --method fbp --resume", status=1).stderr
+
+
+def test_what_leaves_the_readings_as_they_are_does_not_stop_a_run(run, midway):
+    write_scan("scan.h5", rows=40)
+    np.savetxt("angles.txt", HALF_TURN)
+    midway(lambda: (Path("scan.h5").chmod(0o444), os.link("scan.h5", "backup.h5"), Path("angles.txt").unlink()))
+    run("reconstruct scan.h5 --theta angles.txt --method fbp --threads 1 -o out.npy")
+    np.testing.assert_array_equal(np.load("out.npy"), reconstruct(load_scan("scan.h5"), "fbp").image)

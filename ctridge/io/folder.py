@@ -38,8 +38,7 @@ def list_images(source: Path) -> list[Path]:
     images = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")]
     if not images:
         raise CtridgeError(f"{source} has no TIFF or PNG images.{_folders_inside(source)}")
-    for path in images:
-        note(path)
+    note(*images)
     return images
 
 

@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 def opened(path: Path) -> Iterator[h5py.File]:
     import hdf5plugin  # noqa: F401  Importing it registers the detectors' compression filters.
 
-    note(path, linked_files)
+    note(path, links=linked_files)
     with reading(path):
         # With no cache and no read-ahead, a few rows of each projection are read alone.
         access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
@@ -66,7 +66,7 @@ def _entry(path: Path, name: str, dataset: h5py.Dataset) -> Entry:
 
     return Entry(
         dataset.shape,
-        values=later(lambda file: np.asarray(find(path, file, name)[()])),
+        values=later(lambda file: read_values(path, file, name)),
         frames=later(lambda file: lazy_frames(path, file, name)),
         unit=text(dataset.attrs.get("units", dataset.attrs.get("unit", ""))).lower(),
         files=later(lambda file: source_files(file[name])),
@@ -85,15 +85,33 @@ def report_broken_link(path: Path, name: str) -> None:
 
 
 def find(path: Path, file: h5py.File, name: str) -> h5py.Dataset:
-    """The dataset `name`, with every file that it depends on present."""
     dataset = file.get(name)
     if not isinstance(dataset, h5py.Dataset):
         report_broken_link(path, name)
         raise CtridgeError(f"{path} has no array {name}.")
-    for source in source_files(dataset):
+    return dataset
+
+
+def holders(path: Path, file: h5py.File, name: str) -> set[Path]:
+    """Note every file that the values of dataset `name` come from, and fail if one cannot give them."""
+    dataset = find(path, file, name)
+    home = Path(dataset.file.filename).absolute()
+    files = {home, *(_located(home, raw[0]) for raw in dataset.external or ())}
+    for place, inner in {
+        (one.file_name, one.dset_name) for one in (dataset.is_virtual and dataset.virtual_sources()) or ()
+    }:
+        source = home if place == "." else _located(home, place)
         if not source.exists():  # HDF5 would read zeros, and say nothing.
             raise CtridgeError(f"{name} in {path} takes its values from {source}, which does not exist.")
-    return dataset
+        with opened(source) as other:
+            files |= holders(source, other, inner)
+    note(*files)
+    return files
+
+
+def read_values(path: Path, file: h5py.File, name: str) -> NDArray[Any]:
+    holders(path, file, name)
+    return np.asarray(file[name][()])
 
 
 def source_files(dataset: h5py.Dataset) -> list[Path]:
@@ -129,12 +147,13 @@ def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:
     """A 3-D dataset that is read only where asked, or a 2-D one as a sinogram."""
     dataset = find(path, file, name)
     check_numbers(f"{name} in {path}", dataset.shape or (), dataset.dtype, (2, 3))
-    flat, whole = dataset.ndim == 2, path.absolute()
+    flat, whole, files = dataset.ndim == 2, path.absolute(), holders(path, file, name)
 
     def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
         run = indices[-1] - indices[0] + 1 == len(indices)
         where: list[Any] = [slice(None)] * 3
         where[axis] = slice(indices[0], indices[-1] + 1) if run else list(indices)
+        note(*files)
         with opened(whole) as again:
             return np.asarray(again[name][where[0], where[2]][:, None] if flat else again[name][tuple(where)])
 
@@ -163,4 +182,4 @@ def read_result(path: Path) -> NDArray[Any]:
     with opened(path) as file:
         dataset = find(path, file, "image")
         check_numbers(path, dataset.shape or (), dataset.dtype, (2,))
-        return np.asarray(dataset[()])
+        return read_values(path, file, "image")

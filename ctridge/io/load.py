@@ -74,7 +74,9 @@ def load_scan(
             scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
         scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
         scan = _with_geometry(_with_settings(scan, center, signal, air, footprint), pixel_size, fan)
-        return replace(_with_reference(scan, reference), inputs=inputs)
+        scan = _with_reference(scan, reference)
+    flat_frames, dark_frames = (field and field.watched(inputs) for field in (scan.flats, scan.darks))
+    return replace(scan, frames=scan.frames.watched(inputs), flats=flat_frames, darks=dark_frames, inputs=inputs)
 
 
 def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list[Path]) -> Scan:

@@ -35,13 +35,13 @@ def read_npy(path: Path) -> Scan:
     array = map_npy(path, (1, 2, 3))
     named = re.fullmatch(r"y_([0-9]+)", path.stem)
     if named and max(array.shape) == array.size:
-        return _read_course(path, np.asarray(array).ravel(), int(named[1]), path.with_name(f"alphas_{named[1]}.npy"))
+        return _read_course(path, np.array(array).ravel(), int(named[1]), path.with_name(f"alphas_{named[1]}.npy"))
     if array.ndim == 1:
         raise CtridgeError(
             f"{path} is a flat list of {array.size} values.\n"
             "Save it as (view, column), or name it y_<M>.npy, with its angles in alphas_<M>.npy, for an M × M image."
         )
-    return Scan(str(path), npy_frames(path) if array.ndim == 3 else Frames.of(np.asarray(array)), files=(path,))
+    return Scan(str(path), npy_frames(path) if array.ndim == 3 else Frames.of(np.array(array)), files=(path,))
 
 
 def _read_course(path: Path, y: NDArray[Any], size: int, angle_file: Path) -> Scan:

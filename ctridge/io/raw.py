@@ -26,7 +26,7 @@ def raw_frames(path: Path, offset: int, shape: tuple[int, ...], dtype: DTypeLike
         runs = np.split(np.arange(len(rows)), np.flatnonzero(np.diff(rows) != 1) + 1)
         found = np.empty((len(chosen), len(rows), len(indices) if axis == 2 else width), dtype)
         page = np.empty((len(rows), width), dtype)
-        with reading(path), whole.open("rb") as stream:
+        with reading(whole), whole.open("rb") as stream:
             for place, number in enumerate(chosen):
                 for run in runs:
                     stream.seek(offset + (number * height + rows[run[0]]) * line)

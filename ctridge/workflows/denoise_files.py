@@ -8,6 +8,7 @@ import numpy as np
 from ctridge.errors import CtridgeError
 from ctridge.figures.window import preview
 from ctridge.geometry import Array
+from ctridge.inputs import Inputs
 from ctridge.io.destination import Destination, Writer
 from ctridge.io.finished import open_finished
 from ctridge.io.volume_file import VolumeFile
@@ -27,12 +28,13 @@ def denoise_file(
     progress: Progress,
 ) -> tuple[list[Path], tuple[int, int, int]]:
     """Returns the paths written, and the number and shape of the slices."""
-    image, shown = open_finished(source), list[Array]()
+    with Inputs().watching() as inputs:
+        image, shown = open_finished(source), list[Array]()
     count, height, width = image.pages.shape
     paths = destination.check()
 
     def filtered(first: int, stop: int) -> Array:
-        pages = image.pages.read(range(first, stop), axis=0)
+        pages = image.pages.watched(inputs).read(range(first, stop), axis=0)
         try:
             return denoise(pages, sigma, tv, threads=threads)
         except CtridgeError as error:

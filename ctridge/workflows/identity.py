@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ctridge.errors import CtridgeError
+from ctridge.inputs import FILES_SAMPLED, sample_of
 from ctridge.io.reading import reading
 from ctridge.methods.solver import Solver
 from ctridge.recipe import SETTINGS, Recipe, option_name
@@ -15,7 +16,6 @@ from ctridge.scan import Scan
 from ctridge.workflows.plan import Request
 
 _VERSION = 1
-_FILES_SAMPLED, _PIECES, _PIECE = 4, 32, 4096
 _PATHS = ("theta", "flats", "darks", "reference")
 
 
@@ -28,23 +28,15 @@ class Identity:
 
     @staticmethod
     def of(scan: Scan, description: dict[str, Any], recipe: Recipe, solver: Solver, request: Request) -> "Identity":
-        digest, files = hashlib.sha256(), [path for path in dict.fromkeys(scan.files) if path.is_file()]
-        for index, path in enumerate(files):
-            with reading(path):
-                status = path.stat()
-                digest.update(os.fsencode(f"{path.name} {status.st_size} {status.st_mtime_ns}"))
-                if index % (len(files) // _FILES_SAMPLED + 1) == 0:
-                    with path.open("rb") as stream:
-                        for piece in range(_PIECES):
-                            stream.seek(status.st_size * piece // _PIECES)
-                            digest.update(stream.read(_PIECE))
+        named = list(dict.fromkeys(path.absolute() for path in scan.files))
+        linked = sorted(scan.inputs.states.keys() - {*named}, key=lambda path: path.name)
         # Only a file's name counts, so that the command may be run again from another folder.
         options = {name: Path(value).name if value and name in _PATHS else value for name, value in description.items()}
         options |= {name: "auto" if name in recipe.open else getattr(recipe, name) for name in ("method", *SETTINGS)}
         options |= {"tol": solver.tol, "max_iterations": solver.max_iterations, "projector": solver.form}
         options |= asdict(request) | {"threads": None}
         given = {name: str(value) for name, value in options.items() if value is not None and value is not False}
-        return Identity(digest.hexdigest()[:16], given)
+        return Identity(_digest(named + linked), given)
 
     @property
     def stamp(self) -> str:
@@ -71,6 +63,17 @@ class Identity:
             refuse_to_resume(folder, f"this command differs in {listed}")
         if stored.input != self.input:
             refuse_to_resume(folder, "the input has changed since then")
+
+
+def _digest(paths: list[Path]) -> str:
+    digest, files = hashlib.sha256(), [path for path in paths if path.is_file()]
+    for index, path in enumerate(files):
+        with reading(path):
+            status = path.stat()
+            digest.update(os.fsencode(f"{path.name} {status.st_size} {status.st_mtime_ns}"))
+            if index % (len(files) // FILES_SAMPLED + 1) == 0:
+                digest.update(sample_of(path, status.st_size))
+    return digest.hexdigest()[:16]
 
 
 def refuse_to_resume(folder: Path, reason: str) -> None:
