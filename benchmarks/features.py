@@ -12,9 +12,9 @@ from timing import array_megabytes, median_seconds, real_scan, row, run
 
 import ctridge
 from ctridge import load_scan
+from ctridge.corrections.rings import remove_rings
 from ctridge.figures.curves import draw_curves
 from ctridge.figures.grid import draw_grid
-from ctridge.prepare.rings import remove_rings
 from ctridge.projection.threads import single_blas_thread
 from ctridge.simulate.scans import simulate_scan
 from ctridge.workflows.survey import Survey

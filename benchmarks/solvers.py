@@ -13,11 +13,11 @@ from timing import array_megabytes, command_median, median_seconds, real_scan, r
 from volumes import write_scan
 
 from ctridge import load_scan, reconstruct, sweep
-from ctridge.methods.ridge import ridge, ridge_sweep
 from ctridge.methods.solver import Solver
 from ctridge.progress import no_tick
 from ctridge.projection.threads import single_blas_thread
 from ctridge.quality.metrics import reference_scores
+from ctridge.solvers.ridge import ridge, ridge_sweep
 from ctridge.workflows.plan import Plan, Request
 
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ctridge.errors import CtridgeError
     from ctridge.geometry import FanBeam, ParallelBeam
-    from ctridge.io.load import load_scan
     from ctridge.projection.matrix import construct_X
     from ctridge.projection.projector import Projector
     from ctridge.regression.kernel import kernel_ridge
     from ctridge.regression.omp import omp_regression
     from ctridge.workflows.compare import compare
     from ctridge.workflows.denoise import denoise
+    from ctridge.workflows.load import load_scan
     from ctridge.workflows.reconstruct import reconstruct
     from ctridge.workflows.sweep import sweep
     from ctridge.workflows.uncertainty import uncertainty
@@ -44,7 +44,7 @@ _HOMES = {
     "construct_X": "projection.matrix",
     "denoise": "workflows.denoise",
     "kernel_ridge": "regression.kernel",
-    "load_scan": "io.load",
+    "load_scan": "workflows.load",
     "omp_regression": "regression.omp",
     "reconstruct": "workflows.reconstruct",
     "sweep": "workflows.sweep",

@@ -6,14 +6,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ctridge.arrays import Doubles, Indices
 from ctridge.errors import CtridgeError, check_choice, check_count, check_number
 from ctridge.limits import FOOTPRINTS, MAX_COLUMNS, MAX_DISTANCE, MAX_RAYS, MAX_SIZE, MAX_VIEWS
-
-Array = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 
 def default_columns(size: int) -> int:

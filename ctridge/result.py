@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ctridge.geometry import Array, Doubles
+from ctridge.arrays import Array, Doubles
 from ctridge.recipe import Recipe
 
 

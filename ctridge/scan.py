@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ctridge.arrays import Array, Doubles, Indices
 from ctridge.errors import check_number
-from ctridge.geometry import Array, Doubles, Indices
 from ctridge.inputs import Inputs
 
 Take = Callable[[int, Sequence[int]], NDArray[Any]]

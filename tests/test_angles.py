@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctridge import CtridgeError, load_scan, reconstruct
-from ctridge.io.angles import read_angle_file
-from ctridge.prepare.views import choose_views
+from ctridge.calibration.views import choose_views
+from ctridge.readers.angles import read_angle_file
 
 GOLDEN = np.arange(90) * 111.246
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from helpers import read_rows
 
-from ctridge.figures import classes
-from ctridge.io.labelled import load_labelled
-from ctridge.regression.lda import fit_best_pair, fit_path
-from ctridge.workflows.classify import all_classes, two_classes
+from ctridge.classify import figures as classes
+from ctridge.classify.labelled import load_labelled
+from ctridge.classify.lda import fit_best_pair, fit_path
+from ctridge.classify.trials import all_classes, two_classes
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from helpers import counts, slices_done, stack, wait_for, write_exchange
 
-from ctridge.workflows import cluster
+from ctridge.volume import cluster
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ from skimage.transform import iradon
 
 from ctridge import ParallelBeam, reconstruct
 from ctridge.limits import FILTERS
-from ctridge.methods.spacing import view_spacing
 from ctridge.projection.gridding import Gridding
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.phantoms import head
+from ctridge.solvers.spacing import view_spacing
 
 NOISY = np.random.default_rng(0).normal(sinogram(columns=65), 0.02)
 

@@ -10,7 +10,7 @@ import tifffile
 from helpers import HALF_TURN, contents, counts, stack, write_exchange
 
 from ctridge import CtridgeError, load_scan, reconstruct
-from ctridge.io.volume_file import VolumeFile
+from ctridge.outputs.volume_file import VolumeFile
 
 OUR_NAMES = ["lock", "job.json", "next", "draft", "journal", "draft.png", "spool-frames"]
 

@@ -12,7 +12,7 @@ import tifffile
 from helpers import sinogram
 from PIL import Image
 
-from ctridge.io.destination import Destination
+from ctridge.outputs.destination import Destination
 
 
 @pytest.fixture

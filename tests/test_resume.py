@@ -13,9 +13,9 @@ import pytest
 import tifffile
 from helpers import contents, counts, slices_done, stack, wait_for, write_exchange
 
-from ctridge.io.unfinished import Unfinished
-from ctridge.io.volume_file import VolumeFile
-from ctridge.workflows import chunks
+from ctridge.outputs.volume_file import VolumeFile
+from ctridge.volume import chunks
+from ctridge.volume.unfinished import Unfinished
 
 COMMAND = "reconstruct scan.h5 --tau 10"
 

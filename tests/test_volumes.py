@@ -13,7 +13,7 @@ from PIL import Image, ImageSequence
 
 from ctridge import load_scan, machine, reconstruct
 from ctridge.figures.cuts import draw_cuts
-from ctridge.workflows import chunks
+from ctridge.volume import chunks
 
 
 @pytest.mark.parametrize("method", ["ridge", "kernel", "tv", "fbp"])
@@ -54,7 +54,7 @@ def test_the_stack_opens_page_by_page_with_its_pixel_size(run, report, rows):
 
 
 def test_a_stack_past_4_gb_is_a_bigtiff():
-    from ctridge.io.volume_file import VolumeFile
+    from ctridge.outputs.volume_file import VolumeFile
 
     volume = VolumeFile.create(Path("large.tif"), (1100, 1000, 1000), None, {"iterations": 0})  # Sparse on the disk.
     volume.write(1099, np.full((1, 1000, 1000), 7, np.float32))

@@ -13,7 +13,7 @@ from ctridge.cli.console import Console, aligned
 from ctridge.cli.values import Number
 
 if TYPE_CHECKING:
-    from ctridge.classification import AllClasses, TwoClasses
+    from ctridge.classify.results import AllClasses, TwoClasses
 
 _USELESS = 0.35  # An error rate that is little better than a coin's.
 Report = tuple[str, dict[str, object]]
@@ -64,9 +64,9 @@ def classify(
         raise click.UsageError("--threshold does not apply to --classes, where the sign of the response decides.")
     if classes and classes[0] == classes[1]:
         raise click.UsageError("--classes needs two different classes.")
-    from ctridge.io.labelled import load_labelled
+    from ctridge.classify.labelled import load_labelled
+    from ctridge.classify.trials import all_classes, two_classes
     from ctridge.workflows import saving
-    from ctridge.workflows.classify import all_classes, two_classes
 
     console, started, path = Console(quiet, as_json), time.perf_counter(), None if source is None else Path(source)
     with console.failing(source):

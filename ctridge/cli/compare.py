@@ -37,7 +37,7 @@ def compare(
     """
     given = {name: value for name, value in settings.items() if options.was_given(name) and name != "threads"}
     description = options.take_description(settings)
-    from ctridge.io.destination import Kept
+    from ctridge.outputs.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.compare import compare as run
 

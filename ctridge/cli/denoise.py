@@ -45,9 +45,9 @@ def denoise(
     if (sigma is None) == (tv is None):
         raise click.UsageError("Give either --sigma S or --tv WEIGHT.")
     options.check_files(output, kind, len(images))
-    from ctridge.io.destination import Kept
-    from ctridge.io.finished import open_finished
-    from ctridge.io.formats import files_behind
+    from ctridge.outputs.destination import Kept
+    from ctridge.readers.finished import open_finished
+    from ctridge.readers.formats import files_behind
     from ctridge.workflows import saving
     from ctridge.workflows.denoise_files import denoise_file
 

@@ -23,7 +23,7 @@ def info(source: str | None, output: str | None, overwrite: bool, quiet: bool, a
     """
     description = options.take_description(settings)
     options.check_suffix(output, ["png"])
-    from ctridge.io.destination import Kept
+    from ctridge.outputs.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.info import inspect
 

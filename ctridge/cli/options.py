@@ -281,7 +281,7 @@ def was_given(name: str) -> bool:
 def open_scan(
     source: str | None, description: dict[str, Any], angles: int | list[int] | None, console: Console
 ) -> "Scan":
-    from ctridge.io.load import load_scan
+    from ctridge.workflows.load import load_scan
 
     if source is None:
         views = ", ".join(map(str, angles)) if isinstance(angles, list) else angles or limits.SAMPLE_VIEWS_USED

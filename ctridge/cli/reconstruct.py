@@ -65,10 +65,10 @@ def reconstruct(
     description = options.take_description(settings)
     options.check_method(settings)
     options.check_files(output, kind, len(scans))
-    from ctridge.io.destination import Kept
-    from ctridge.io.formats import files_behind, read_scan
+    from ctridge.outputs.destination import Kept
+    from ctridge.readers.formats import files_behind, read_scan
+    from ctridge.volume.cluster import connected
     from ctridge.workflows import saving
-    from ctridge.workflows.cluster import connected
     from ctridge.workflows.reconstruct_file import Running, reconstruct_file
 
     console, failed = Console(quiet, as_json), False

@@ -59,7 +59,7 @@ def sweep(source: str | None, output: str | None, overwrite: bool, quiet: bool, 
     with options.as_usage():
         counts = settings["angles"] if isinstance(settings["angles"], list) else None
         check_sweep(settings["method"], settings["taus"], settings["sigmas"], settings.get("centers"), counts)
-    from ctridge.io.destination import Kept
+    from ctridge.outputs.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.sweep import sweep as run
 

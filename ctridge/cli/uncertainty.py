@@ -38,7 +38,7 @@ def uncertainty(
       ctridge uncertainty scan.h5 --tau 100 --noise 0.01
     """
     description = options.take_description(settings)
-    from ctridge.io.destination import Kept
+    from ctridge.outputs.destination import Kept
     from ctridge.workflows import saving
     from ctridge.workflows.uncertainty import uncertainty as run
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ctridge.arrays import Array
 from ctridge.figures.canvas import canvas, headline, render, slice_title, weight
 from ctridge.figures.window import grey_window
-from ctridge.geometry import Array
 from ctridge.limits import NAMES
 from ctridge.result import Result
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
+from ctridge.arrays import Array
 from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render, sweep_title, weight
 from ctridge.figures.window import grey_window, to_grey
-from ctridge.geometry import Array
 from ctridge.limits import NAMES
 from ctridge.result import Panel, Sweep
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ctridge.geometry import Array
+from ctridge.arrays import Array
 
 
 def grey_window(image: Array) -> tuple[float, float]:

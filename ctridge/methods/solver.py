@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ctridge.arrays import Array
 from ctridge.errors import check_choice, check_count, check_number
-from ctridge.geometry import Array
 from ctridge.limits import FORMS, MAX_ITERATIONS, STEPS_WITH_PENALTY, STEPS_WITHOUT_PENALTY, TOLERANCES
 from ctridge.progress import Tick
 from ctridge.recipe import check_applies

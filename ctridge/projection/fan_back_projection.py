@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ctridge.geometry import Array, FanBeam
+from ctridge.arrays import Array
+from ctridge.geometry import FanBeam
 from ctridge.projection.compiling import kernel
 from ctridge.projection.threads import run_all
 

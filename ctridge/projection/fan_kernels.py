@@ -8,7 +8,8 @@ a mask give the pixel and the interpolation weight exactly. Both products walk t
 import numpy as np
 from numpy.typing import NDArray
 
-from ctridge.geometry import Array, Doubles, FanBeam, Indices
+from ctridge.arrays import Array, Doubles, Indices
+from ctridge.geometry import FanBeam
 from ctridge.projection.compiling import helper, kernel
 from ctridge.projection.lanes import splat, summed
 from ctridge.projection.ray_lanes import RUN, gather_run, scatter_run

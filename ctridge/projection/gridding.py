@@ -14,7 +14,8 @@ from numba import types
 from numba.extending import intrinsic
 from scipy import fft
 
-from ctridge.geometry import Array, Doubles, ParallelBeam
+from ctridge.arrays import Array, Doubles
+from ctridge.geometry import ParallelBeam
 from ctridge.projection.compiling import kernel
 from ctridge.projection.lanes import FUSE, address_of, repeated
 from ctridge.projection.threads import Scratch

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ctridge.geometry import Array
+from ctridge.arrays import Array
 from ctridge.projection.compiling import kernel
 from ctridge.projection.lanes import address_of
 

@@ -14,7 +14,7 @@ from numba import config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-from ctridge.geometry import Array
+from ctridge.arrays import Array
 
 # Twice as many hide the latency of a multiply-add, where there are registers to hold them.
 LANES = (

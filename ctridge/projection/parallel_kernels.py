@@ -17,7 +17,8 @@ adjoint runs the same five terms backwards, and both take their weights from `_w
 import numpy as np
 from numpy.typing import NDArray
 
-from ctridge.geometry import Array, Doubles, Indices, ParallelBeam
+from ctridge.arrays import Array, Doubles, Indices
+from ctridge.geometry import ParallelBeam
 from ctridge.projection.compiling import helper, kernel
 from ctridge.projection.lanes import LANES, add, add_product, aligned_zeros, larger, load, splat, store
 

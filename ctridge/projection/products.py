@@ -11,7 +11,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ctridge.geometry import Array, Beam, FanBeam, Indices
+from ctridge.arrays import Array, Indices
+from ctridge.geometry import Beam, FanBeam
 from ctridge.projection.fan_kernels import FanViews
 from ctridge.projection.grids import SQUARE, move_rows
 from ctridge.projection.lanes import aligned_zeros

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import LinearOperator
 
+from ctridge.arrays import Array, Indices
 from ctridge.errors import CtridgeError, check_count
-from ctridge.geometry import Array, Beam, Indices
+from ctridge.geometry import Beam
 from ctridge.limits import MAX_THREADS
 from ctridge.machine import usable_threads
 from ctridge.projection.matrix import build_matrix, matrix_entries

@@ -7,7 +7,7 @@ changes neither.
 import numpy as np
 from scipy import ndimage
 
-from ctridge.geometry import Array
+from ctridge.arrays import Array
 
 _GUIDE_SIGMA = 2.0
 _EDGE_REACH = 14  # Pixels sampled on each side of an edge.

@@ -10,21 +10,21 @@ from functools import cached_property
 
 import numpy as np
 
-from ctridge.geometry import Array
+from ctridge.arrays import Array
 from ctridge.limits import CUTOFFS, FILTERS, MAX_SIGMA
-from ctridge.methods.fbp import FilteredBackProjection
-from ctridge.methods.filters import gaussian
-from ctridge.methods.kernel import KernelRidge
-from ctridge.methods.ridge import ridge_samples, sampled_pixels
 from ctridge.methods.solver import Solver
 from ctridge.methods.table import prepare
-from ctridge.methods.tv import Descent, TotalVariation
 from ctridge.progress import Tick, no_tick
 from ctridge.projection.projector import Projector
 from ctridge.quality.held_out import Fold, held_out_error, make_folds
 from ctridge.quality.ray_noise import ray_deviations
 from ctridge.quality.search import between_rungs, least_at, two_digits
 from ctridge.recipe import Recipe
+from ctridge.solvers.fbp import FilteredBackProjection
+from ctridge.solvers.filters import gaussian
+from ctridge.solvers.kernel import KernelRidge
+from ctridge.solvers.ridge import ridge_samples, sampled_pixels
+from ctridge.solvers.tv import Descent, TotalVariation
 
 _PILOT_STEPS = 30
 _RIDGE_RATIO = 10**0.25

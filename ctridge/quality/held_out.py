@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ctridge.geometry import Array, direction_ranks
+from ctridge.arrays import Array
+from ctridge.geometry import direction_ranks
 from ctridge.projection.projector import Projector
 
 _ONE_VIEW_IN = 8

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ctridge.geometry import Array
+from ctridge.arrays import Array
 
 Scores = dict[str, float | None]
 _SSIM_WINDOW = 7

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ctridge.geometry import Array, Doubles
+from ctridge.arrays import Array, Doubles
 
 _LEVELS = 12
 _MOST_RAYS = 200_000

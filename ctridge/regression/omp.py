@@ -6,15 +6,14 @@ from itertools import islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.linalg.blas import dtpsv
 from scipy.sparse.linalg import LinearOperator
 
+from ctridge.arrays import Doubles, Indices
 from ctridge.errors import CtridgeError, check_count
 
-Doubles = NDArray[np.float64]
-Indices = NDArray[np.intp]
 Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix | LinearOperator
 
 _DEPENDENT = 1e-12  # A column is a combination of the active ones if this share of its squared norm is left.

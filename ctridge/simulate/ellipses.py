@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctridge.geometry import Array, Beam, Doubles
+from ctridge.arrays import Array, Doubles
+from ctridge.geometry import Beam
 
 _RAYS_PER_PASS = 30_000  # Keeps the temporary arrays in cache.
 _SAMPLES = 8  # Lines per pixel row, when an ellipse is drawn.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ctridge.geometry import Array
+from ctridge.arrays import Array
 
 
 def count_photons(sinogram: Array, rows: int, photons: float | None, seed: int) -> Array:

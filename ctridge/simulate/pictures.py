@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ctridge.geometry import Array, Beam
+from ctridge.arrays import Array
+from ctridge.geometry import Beam
 from ctridge.projection.projector import Projector
 
 

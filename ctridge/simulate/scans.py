@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ctridge.arrays import Array
 from ctridge.errors import CtridgeError, check_count, check_number
-from ctridge.geometry import Array, Beam, check_fan, default_columns, even_angles, make_beam
+from ctridge.geometry import Beam, check_fan, default_columns, even_angles, make_beam
 from ctridge.limits import (
     MAX_PHOTONS,
     MAX_ROWS,

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ctridge.arrays import Array
 from ctridge.errors import CtridgeError, check_count, check_number
-from ctridge.geometry import Array
 from ctridge.limits import MAX_SIGMA, MAX_SIZE, MAX_TV_WEIGHT
 from ctridge.machine import usable_threads
-from ctridge.methods.filters import gaussian, tv_filter
 from ctridge.progress import Progress, no_progress
 from ctridge.projection.threads import run_all, single_blas_thread
+from ctridge.solvers.filters import gaussian, tv_filter
 
 
 def denoise(

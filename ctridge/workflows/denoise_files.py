@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from ctridge.arrays import Array
 from ctridge.errors import CtridgeError
 from ctridge.figures.window import preview
-from ctridge.geometry import Array
 from ctridge.inputs import Inputs
-from ctridge.io.destination import Destination, Writer
-from ctridge.io.finished import open_finished
-from ctridge.io.volume_file import VolumeFile
-from ctridge.io.writers import write_png
+from ctridge.outputs.destination import Destination, Writer
+from ctridge.outputs.volume_file import VolumeFile
+from ctridge.outputs.writers import write_png
 from ctridge.progress import Progress
+from ctridge.readers.finished import open_finished
 from ctridge.workflows.denoise import denoise
 
 _VALUES_AT_ONCE = 30_000_000

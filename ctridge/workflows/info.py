@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from ctridge.calibration.arrange import AXES
 from ctridge.errors import CtridgeError
-from ctridge.io.arrange import AXES
 from ctridge.limits import MAX_BIN
 from ctridge.methods.solver import Solver
 from ctridge.progress import no_progress

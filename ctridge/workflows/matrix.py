@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ctridge.calibration.arrange import angle_unit
 from ctridge.geometry import check_fan, default_columns, even_angles, make_beam
-from ctridge.io.angles import read_angle_file
-from ctridge.io.arrange import angle_unit
-from ctridge.io.destination import Kept
-from ctridge.io.writers import write_matrix
+from ctridge.outputs.destination import Kept
+from ctridge.outputs.writers import write_matrix
 from ctridge.projection.matrix import build_matrix
+from ctridge.readers.angles import read_angle_file
 from ctridge.workflows.saving import file_destination
 
 _log = logging.getLogger(__name__)

@@ -7,22 +7,23 @@ from functools import cached_property
 
 import numpy as np
 
+from ctridge.arrays import Array
+from ctridge.calibration.grid import covering_size, fit_to
+from ctridge.calibration.signal import negative_share
+from ctridge.calibration.views import choose_views
+from ctridge.corrections.binning import bin_columns, binned_center
+from ctridge.corrections.steps import refine
 from ctridge.errors import CtridgeError, check_count
-from ctridge.geometry import Array, make_beam
+from ctridge.geometry import make_beam
 from ctridge.limits import MAX_BIN, MAX_RING_WIDTH, MAX_SIZE, MAX_VALUES_HELD, MAX_VIEWS, RING_WIDTH
-from ctridge.methods.filters import gaussian
-from ctridge.methods.ridge import contrast_loss
-from ctridge.prepare.binning import bin_columns, binned_center
-from ctridge.prepare.grid import covering_size, fit_to
-from ctridge.prepare.signal import negative_share
-from ctridge.prepare.steps import refine
-from ctridge.prepare.views import choose_views
 from ctridge.projection.projector import Projector
 from ctridge.quality.metrics import Scores, reference_scores
 from ctridge.recipe import Recipe
 from ctridge.regression.solution import Solution
 from ctridge.result import Result
 from ctridge.scan import Scan
+from ctridge.solvers.filters import gaussian
+from ctridge.solvers.ridge import contrast_loss
 from ctridge.workflows.survey import Readings, Survey
 
 _SIGNED, _MORE_THAN_UNEVEN_AIR = 0.01, 0.12  # Shares of a sinogram's energy that lie below zero.

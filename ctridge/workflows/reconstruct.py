@@ -8,23 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from ctridge.arrays import Array
 from ctridge.errors import check_count
-from ctridge.geometry import Array
-from ctridge.io.destination import writing
-from ctridge.io.unfinished import journal_type
 from ctridge.limits import MAX_THREADS
 from ctridge.machine import usable_threads
-from ctridge.methods.ridge import for_one_solve
 from ctridge.methods.solver import Solver
 from ctridge.methods.table import prepare
+from ctridge.outputs.destination import writing
 from ctridge.progress import Progress, no_progress
 from ctridge.projection.threads import single_blas_thread
 from ctridge.quality.metrics import pooled_scores
 from ctridge.recipe import SETTINGS, SOLVER_OPTIONS, Recipe
 from ctridge.result import Result
 from ctridge.scan import Scan
-from ctridge.workflows.budget import Budget
-from ctridge.workflows.chunks import Job, cut, run_here, stage
+from ctridge.solvers.ridge import for_one_solve
+from ctridge.volume.budget import Budget
+from ctridge.volume.chunks import Job, cut, run_here, stage
+from ctridge.volume.unfinished import journal_type
 from ctridge.workflows.plan import Plan, Request, report_repairs
 
 _log = logging.getLogger(__name__)

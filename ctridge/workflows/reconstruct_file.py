@@ -11,23 +11,23 @@ from typing import Any
 import numpy as np
 
 from ctridge.figures.window import preview
-from ctridge.io.destination import JOB_FILE, Destination, writing
-from ctridge.io.finished import stored_settings
-from ctridge.io.reading import reading
-from ctridge.io.unfinished import Busy, Unfinished
-from ctridge.io.volume_file import write_values
-from ctridge.io.writers import write_png
 from ctridge.machine import usable_threads
 from ctridge.methods.solver import Solver
+from ctridge.outputs.destination import JOB_FILE, Destination, writing
+from ctridge.outputs.volume_file import write_values
+from ctridge.outputs.writers import write_png
 from ctridge.progress import Progress
 from ctridge.projection.threads import single_blas_thread
+from ctridge.readers.finished import stored_settings
+from ctridge.readers.reading import reading
 from ctridge.recipe import Recipe
 from ctridge.result import Result
 from ctridge.scan import Scan
-from ctridge.workflows.budget import Budget
-from ctridge.workflows.chunks import Job, cut, run_here, stage
-from ctridge.workflows.cluster import Cluster
-from ctridge.workflows.identity import Identity, refuse_to_resume
+from ctridge.volume.budget import Budget
+from ctridge.volume.chunks import Job, cut, run_here, stage
+from ctridge.volume.cluster import Cluster
+from ctridge.volume.identity import Identity, refuse_to_resume
+from ctridge.volume.unfinished import Busy, Unfinished
 from ctridge.workflows.plan import Plan
 from ctridge.workflows.reconstruct import fitting, one_slice, settled, split_options, summary
 

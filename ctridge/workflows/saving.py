@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ctridge.classification import AllClasses, TwoClasses
-from ctridge.io.destination import Destination, Kept, Writer
-from ctridge.io.volume_file import write_values
-from ctridge.io.writers import write_csv, write_png, write_table
+from ctridge.classify.results import AllClasses, TwoClasses
+from ctridge.outputs.destination import Destination, Kept, Writer
+from ctridge.outputs.volume_file import write_values
+from ctridge.outputs.writers import write_csv, write_png, write_table
 from ctridge.result import Findings, Sweep, Uncertainty
 
 _FOLDERS = {
@@ -117,14 +117,14 @@ def save_uncertainty(found: Uncertainty, destination: Destination) -> list[Path]
 
 
 def save_two_classes(found: TwoClasses, destination: Destination) -> list[Path]:
-    from ctridge.figures.classes import draw_errors, draw_pixels
+    from ctridge.classify.figures import draw_errors, draw_pixels
 
     pictures: list[Writer] = [partial(write_png, pixels=draw(found)) for draw in (draw_errors, draw_pixels)]
     return destination.write([*pictures, partial(write_table, rows=found.table())])
 
 
 def save_all_classes(found: AllClasses, destination: Destination) -> list[Path]:
-    from ctridge.figures.classes import draw_confusion, draw_unknown
+    from ctridge.classify.figures import draw_confusion, draw_unknown
 
     pictures: list[Writer] = [partial(write_png, pixels=draw(found)) for draw in (draw_confusion, draw_unknown)]
     return destination.write([*pictures, partial(write_table, rows=found.table())])

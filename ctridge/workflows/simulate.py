@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from ctridge.inputs import Inputs
-from ctridge.io.destination import Kept
-from ctridge.io.exchange import write_exchange
-from ctridge.io.images import read_image
 from ctridge.limits import SAMPLE_SIZE
+from ctridge.outputs.destination import Kept
+from ctridge.readers.exchange import write_exchange
+from ctridge.readers.images import read_image
 from ctridge.simulate.scans import simulate_scan
 from ctridge.workflows.saving import file_destination
 

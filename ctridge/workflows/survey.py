@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ctridge.arrays import Array, Doubles, Indices
+from ctridge.calibration.center import agreed_center
+from ctridge.calibration.opposites import find_center
+from ctridge.calibration.signal import blind_columns, guess_signal, rows_to_survey, rows_with_object
+from ctridge.calibration.turn import Turn
+from ctridge.corrections.air import air_edges, find_air, value_range
+from ctridge.corrections.steps import line_integrals
 from ctridge.errors import CtridgeError
-from ctridge.geometry import Array, Doubles, Indices
-from ctridge.prepare.air import air_edges, find_air, value_range
-from ctridge.prepare.center import agreed_center
-from ctridge.prepare.opposites import find_center
-from ctridge.prepare.signal import blind_columns, guess_signal, rows_to_survey, rows_with_object
-from ctridge.prepare.steps import line_integrals
-from ctridge.prepare.turn import Turn
 from ctridge.scan import Frames, Scan
 
 Readings = tuple[Array, Array | None, Array | None]  # Some rows of the projections, the flats and the darks.

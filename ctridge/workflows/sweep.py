@@ -9,8 +9,6 @@ import numpy as np
 
 from ctridge.errors import CtridgeError, check_count, check_number
 from ctridge.limits import MAX_COLUMNS, MAX_LIST, MAX_SIGMA, MAX_TAU, MAX_VIEWS, SWEEP_SIGMAS, SWEEP_TAUS
-from ctridge.methods.filters import gaussian
-from ctridge.methods.ridge import ridge_sweep
 from ctridge.methods.solver import Solver
 from ctridge.methods.table import prepare
 from ctridge.progress import Progress, Tick, no_progress
@@ -21,6 +19,8 @@ from ctridge.quality.search import two_digits
 from ctridge.recipe import Recipe, check_sweep
 from ctridge.result import Panel, Sweep
 from ctridge.scan import Scan
+from ctridge.solvers.filters import gaussian
+from ctridge.solvers.ridge import ridge_sweep
 from ctridge.workflows.plan import Plan, Request
 from ctridge.workflows.reconstruct import split_options
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from ctridge.arrays import Array, Doubles
+from ctridge.calibration.grid import fit_to
 from ctridge.errors import check_number
-from ctridge.geometry import Array, Doubles
 from ctridge.limits import MAX_NOISE
-from ctridge.methods.ridge import ridge, ridge_samples, sampled_pixels
 from ctridge.methods.solver import Solver
-from ctridge.prepare.grid import fit_to
 from ctridge.progress import Progress, Tick, no_progress, no_tick
 from ctridge.projection.projector import Projector
 from ctridge.projection.threads import single_blas_thread
@@ -23,6 +22,7 @@ from ctridge.recipe import Recipe
 from ctridge.regression.bias_variance import ridge_bias, ridge_variance
 from ctridge.result import Uncertainty
 from ctridge.scan import Scan
+from ctridge.solvers.ridge import ridge, ridge_samples, sampled_pixels
 from ctridge.workflows.plan import Plan, Request
 from ctridge.workflows.reconstruct import split_options
 

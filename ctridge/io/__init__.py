@@ -1,1 +1,0 @@
-"""Readers and writers: the only code that touches data files."""

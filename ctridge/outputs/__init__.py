@@ -1,0 +1,1 @@
+"""Where results go, and the formats that hold them."""

@@ -1,0 +1,110 @@
+"""Lists of angles in text, CSV and NPY files."""
+
+import csv
+import math
+import re
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+
+from ctridge.arrays import Doubles
+from ctridge.errors import CtridgeError
+from ctridge.readers.npy import map_npy
+from ctridge.readers.reading import reading
+
+Line = tuple[int, list[str]]  # A line's number and its cells.
+
+_MOST_BYTES = 20_000_000
+_ANGLE_HEADING = re.compile(r"angle|theta|alpha|tilt|rotation|omega|[θα°]|(?<![a-z])(deg|rad)(?!io)", re.IGNORECASE)
+_UNITS = {"deg": r"(?<![a-z])deg(rees?)?(?![a-z])|°", "rad": r"(?<![a-z])rad(ians?)?(?![a-z])"}
+_UNIT_ALONE = re.compile(rf"[(\[]?({'|'.join(_UNITS.values())})[)\]]?", re.IGNORECASE)
+
+
+def read_angle_file(path: Path) -> tuple[Doubles, str | None]:
+    """The angles, and the unit if their heading states one.
+
+    The file has one column, one row, or a table in which one heading names the angles.
+    """
+    if path.suffix.lower() == ".npy":
+        array = map_npy(path, (1, 2))
+        if array.size != max(array.shape):
+            raise CtridgeError(f"{path} has shape {array.shape}, which is not a list of angles.")
+        return np.array(array, np.float64).ravel(), None
+    with reading(path):
+        if path.stat().st_size > _MOST_BYTES:
+            raise CtridgeError(f"{path} is too large for a list of angles: the limit is {_MOST_BYTES // 10**6} MB.")
+        content = path.read_text(encoding="utf-8-sig", errors="replace")
+        if "\0" in content:
+            raise CtridgeError(f"{path} is not UTF-8 text.\nSave the angles as UTF-8 text or CSV.")
+        heading, lines = _table(content)
+    if not lines:
+        raise CtridgeError(f"{path} has no line of numbers.")
+    title, cells = _angle_cells(path, heading, lines)
+    angles = []
+    for number, cell in cells:
+        angle = _number(cell)
+        if angle is None or not math.isfinite(angle):
+            raise CtridgeError(f"Line {number} of {path} has {cell[:40]!r} where an angle should be.")
+        angles.append(angle)
+    units = [unit for unit, pattern in _UNITS.items() if re.search(pattern, title + cells[0][1], re.IGNORECASE)]
+    return np.array(angles), units[0] if len(units) == 1 else None
+
+
+def _table(content: str) -> tuple[list[str], list[Line]]:
+    """The cells of the last line above the numbers, and of the lines from there on."""
+    texts = [(number, line) for number, line in enumerate(content.splitlines(), 1) if line.strip(' \t,;"')]
+    data = [line for _, line in texts if not line.lstrip().startswith("#")]
+    typical = "".join(line.partition("#")[0].strip(" ") for line in data[len(data) // 2 :])  # Below any title.
+    # A single column gets a tab, so that a title with spaces or commas stays one cell.
+    delimiter = next((mark for mark in ";\t, " if mark in typical), "\t")
+    heading: list[str] = []
+    lines: list[Line] = []
+    for number, line in texts:
+        values, _, comment = line.partition("#")
+        cells = _cells(values if values.strip() else comment, delimiter)
+        numeric = sum(_number(cell) is not None for cell in cells)
+        # A table's first line of data may hold text, such as a file name; a title may hold a number.
+        under_heading = len(cells) == len(heading) > 1 and numeric > 0 and any(map(_ANGLE_HEADING.search, heading))
+        mistyped = re.search(r"\d", values) and not re.search(r"[^\W\d_]{2}|/", values)  # Such as (30) or 3O.
+        if values.strip() and (lines or under_heading or mistyped or numeric == sum(map(bool, cells))):
+            lines.append((number, cells))
+        elif not lines and len(cells) <= len(heading) and any(_UNIT_ALONE.fullmatch(cell) for cell in cells):
+            heading = [f"{title} {unit}" for title, unit in zip_longest(heading, cells, fillvalue="")]
+        elif not lines:
+            heading = cells
+    if delimiter == " " and any(len(cells) != len(heading) for _, cells in lines):
+        heading = [" ".join(heading)]  # Its words are not its columns.
+    return heading, lines
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    cells = [
+        cell.strip() for cell in next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+    ]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _angle_cells(path: Path, heading: list[str], lines: list[Line]) -> tuple[str, list[tuple[int, str]]]:
+    """The angles' heading, and their cells with line numbers."""
+    named = [index for index, title in enumerate(heading) if _ANGLE_HEADING.search(title)]
+    filled = [(number, cell) for number, cells in lines for cell in cells if cell]
+    if len(named) == 1 and len(heading) > 1 and all(len(cells) <= len(heading) for _, cells in lines):
+        return heading[named[0]], [(number, "".join(cells[named[0] : named[0] + 1])) for number, cells in lines]
+    if len(filled) == len(lines) or len(lines) == 1:
+        return " ".join(heading), filled
+    number, cells = next(line for line in lines if sum(map(bool, line[1])) > 1)
+    raise CtridgeError(
+        f"Line {number} of {path} has {len(cells)} values: several columns, or decimal commas.\n"
+        "Give one angle per line with a decimal point, or head exactly one column 'angle'."
+    )
+
+
+def _number(cell: str) -> float | None:
+    """A comma that is still inside a cell is a decimal comma."""
+    try:
+        return float(cell.replace("−", "-").replace(",", ".").removesuffix("°"))
+    except ValueError:
+        return None

@@ -1,0 +1,78 @@
+"""The table of scan formats. A module is imported only for its own files."""
+
+import glob
+import logging
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ctridge.errors import CtridgeError
+from ctridge.inputs import Inputs
+from ctridge.readers.container import Entries
+from ctridge.readers.folder import read_folder
+from ctridge.scan import Scan
+
+
+class _Format(NamedTuple):
+    suffixes: str
+    reader: str
+    """Takes the path, and if the format has `entries`, the name of an array or None."""
+    entries: str | None = None
+    """Lists the file's named arrays."""
+
+
+_FORMATS = (
+    _Format(".npy", "npy.read_npy"),
+    _Format(".tif .tiff .png", "images.read_image_scan"),
+    _Format(".mrc .mrcs .st .ali", "mrc.read_mrc"),
+    _Format(".npz", "npz.read_npz", "npz.npz_entries"),
+    _Format(".mat", "matlab.read_matlab", "matlab.matlab_entries"),
+    _Format(".h5 .hdf5 .hdf .nx .nxs", "hdf5_scan.read_hdf5_scan", "hdf5.hdf5_entries"),
+)
+
+
+def read_scan(path: Path, dataset: str | None, exclude: Collection[Path] = ()) -> Scan:
+    """What a file, a folder or a glob states. A folder's projections do not include `exclude`."""
+    if not path.exists() and not glob.has_magic(str(path)):
+        raise CtridgeError(f"{path} does not exist.")
+    kind = _format(path)
+    if dataset is not None and not (kind and kind.entries):
+        raise CtridgeError(f"--dataset chooses an array of an HDF5, MAT or NPZ file, and {path} is none of those.")
+    if kind:
+        scan: Scan = _function(kind.reader)(path, dataset) if kind.entries else _function(kind.reader)(path)
+        return scan
+    if path.is_dir() or not path.exists():
+        return read_folder(path, exclude)
+    known = " ".join(kind.suffixes for kind in _FORMATS)
+    raise CtridgeError(f"{path} is not a kind of scan that ctridge reads.\nGive a folder of images, or one of {known}.")
+
+
+def files_behind(sources: Iterable[str], read: Callable[[Path], object]) -> Iterator[Path]:
+    """All that `read` reaches from these sources, as far as it gets with each."""
+    inputs = Inputs()
+    logging.disable()  # Each says what it has to say when its turn comes.
+    try:
+        for source in sources:
+            with suppress(CtridgeError), inputs.watching():
+                read(Path(source))
+    finally:
+        logging.disable(logging.NOTSET)
+    return inputs.reached()
+
+
+def entries_of(path: Path) -> Entries:
+    """The named arrays of a file; none if its format has no such thing."""
+    kind = _format(path)
+    entries: Entries = _function(kind.entries)(path) if kind and kind.entries else {}
+    return entries
+
+
+def _format(path: Path) -> _Format | None:
+    return next((kind for kind in _FORMATS if path.suffix.lower() in kind.suffixes.split() and path.is_file()), None)
+
+
+def _function(name: str) -> Any:
+    module, _, function = name.partition(".")
+    return getattr(import_module(f"ctridge.readers.{module}"), function)

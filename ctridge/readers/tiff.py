@@ -1,0 +1,72 @@
+"""TIFF sinograms and stacks."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from ctridge.errors import CtridgeError
+from ctridge.limits import MAX_RAYS
+from ctridge.readers.raw import raw_frames
+from ctridge.readers.reading import as_grey, check_numbers, reading
+from ctridge.scan import Frames
+
+
+class _Complaints(logging.Handler):
+    """tifffile only logs that a file ends early, and returns the pages that it reached."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.messages.append(record.getMessage())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
+    complaints, log = _Complaints(), logging.getLogger("tifffile")
+    log.addHandler(complaints)
+    try:
+        with reading(path), tifffile.TiffFile(path) as file:
+            yield file
+    finally:
+        log.removeHandler(complaints)
+    if complaints.messages:
+        raise CtridgeError(f"{path} is damaged or cut short: {complaints.messages[0]}")
+
+
+def tiff_frames(path: Path, colour: bool = False) -> Frames:
+    """Every page, as (page, y, x), however the pages are grouped into series. `colour` accepts colour as brightness."""
+    with _opened(path) as file:
+        pages = [page for page in file.pages if not page.keyframe.is_reduced]
+        shapes = {page.shape for page in pages}
+        if len(shapes) != 1:
+            raise CtridgeError(f"{path} must have pages of one shape, but has {sorted(shapes) or 'none'}.")
+        first, numbers, series = pages[0].keyframe, [page.index for page in pages], file.series[0]
+        shape = first.imagelength, first.imagewidth
+        check_numbers(path, shape, first.dtype, (2,))
+        if first.size > MAX_RAYS:
+            raise CtridgeError(f"A page of {path} has {first.size:,} values, and the limit is {MAX_RAYS:,}.")
+        if len(file.series) == 1 and series.ndim <= 3 and "S" not in series.axes and series.dataoffset is not None:
+            # Uncompressed and in one piece. ImageJ saves stacks past 4 GB this way, with only the first page listed.
+            dtype = np.dtype(series.dtype).newbyteorder(file.byteorder)
+            return raw_frames(path, series.dataoffset, (series.size // first.size, *shape), dtype)
+        channels, whole = first.axes.find("S"), path.absolute()
+
+    def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
+        frames = []
+        with _opened(whole) as file:
+            for number in [numbers[index] for index in indices] if axis == 0 else numbers:
+                frame = file.pages[number].asarray()
+                if channels >= 0:
+                    frame = as_grey(path, np.moveaxis(frame, channels, -1), colour)
+                frames.append(frame if axis == 0 else frame.take(indices, axis - 1))
+        return np.stack(frames)
+
+    return Frames((len(numbers), *shape), take, grain=(1, *shape))

@@ -1,0 +1,1 @@
+"""The numerics of the methods. A solver sees only a projector and its geometry."""

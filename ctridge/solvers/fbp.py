@@ -1,0 +1,95 @@
+"""Filtered back-projection (Kak and Slaney, 1988, chapter 3)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
+from scipy import fft
+
+from ctridge.arrays import Array, Doubles
+from ctridge.geometry import Beam, FanBeam
+from ctridge.projection.fan_back_projection import fan_back_project
+from ctridge.projection.gridding import Gridding, paired
+from ctridge.projection.projector import Projector
+from ctridge.projection.threads import Scratch
+from ctridge.solvers.spacing import ray_weights
+
+_GRIDDED_FROM = 150  # Views, and pixels across. With fewer, visiting every pixel in every view is as quick.
+# Each is a function of the frequency over the cut-off, from 0 to 1.
+_WINDOWS: dict[str, Callable[[Doubles], Doubles]] = {
+    "ramp": np.ones_like,
+    "shepp-logan": lambda share: np.sinc(share / 2),
+    "cosine": lambda share: np.cos(np.pi / 2 * share),
+    "hamming": lambda share: 0.54 + 0.46 * np.cos(np.pi * share),
+    "hann": lambda share: 0.5 + 0.5 * np.cos(np.pi * share),
+}
+
+
+class FilteredBackProjection:
+    """`cutoff` is a share of the detector's Nyquist frequency."""
+
+    def __init__(self, projector: Projector) -> None:
+        geometry, self._threads = projector.geometry, projector.threads
+        # A filtered view is not zero beyond the detector, and the grid's corners need that part.
+        corner = geometry.size / math.sqrt(2)
+        if isinstance(geometry, FanBeam):
+            corner /= math.sqrt(max(1 - (corner / geometry.source_distance) ** 2, 0.1))
+        self._reaches = geometry.center, geometry.columns - 1 - geometry.center
+        self._margins = [math.ceil(min(max(corner + 1 - reach, 0), 2 * corner)) for reach in self._reaches]
+        columns = np.arange(-self._margins[0], geometry.columns + self._margins[1], dtype=np.float64)
+        self._weights = ray_weights(geometry, columns)
+        self._wide = replace(geometry, columns=columns.size, center=geometry.center + self._margins[0])
+        if isinstance(self._wide, FanBeam):
+            cosines = 1 / np.hypot(1, (columns - geometry.center) / self._wide.source_distance)
+            self._weights = self._weights * cosines.astype(np.float32)
+        self._back_project = _back_projection(self._wide, self._threads)
+        self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
+
+    def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
+        highest = sinogram.max(axis=1, keepdims=True)
+        ends = zip((sinogram[:, :1], sinogram[:, -1:]), self._reaches, self._margins, strict=True)
+        left, right = (_tail(end, highest, reach, margin) for end, reach, margin in ends)
+        wide = self._scratch.array("wide", self._wide.sinogram_shape, np.float32)
+        np.concatenate([left[:, ::-1], sinogram, right], axis=1, out=wide)
+        wide *= self._weights
+        pairs = paired(wide, self._length, self._scratch)  # The filter is real and even, so it keeps them apart.
+        pairs = fft.fft(pairs, overwrite_x=True, workers=self._threads)
+        pairs *= _response(self._length, window, cutoff)
+        pairs = fft.ifft(pairs, overwrite_x=True, workers=self._threads)
+        wide[::2], wide[1::2] = pairs.real[:, : wide.shape[1]], pairs.imag[: len(wide) // 2, : wide.shape[1]]
+        return self._back_project(wide)
+
+
+def _back_projection(geometry: Beam, threads: int) -> Callable[[Array], Array]:
+    if isinstance(geometry, FanBeam):
+        return partial(fan_back_project, geometry, threads=threads)
+    if min(geometry.views, geometry.size) >= _GRIDDED_FROM:
+        return Gridding(geometry, threads)
+    # Linear interpolation. The weights of the joseph footprint do not sum to 1 at every pixel.
+    return Projector(replace(geometry, footprint="linear"), threads).adjoint
+
+
+def _tail(end: Array, highest: Array, reach: float, length: int) -> Array:
+    """How each view goes on past an end of the detector, `reach` columns from the axis. A step would give a bright rim.
+
+    It is the shadow of the even disc that is as dark there and in its middle, so after air there is nothing.
+    """
+    reach = max(float(reach), 1.0)
+    fade = np.clip(end / np.where(highest > 0, highest, np.inf), 0, 1) ** 2
+    spare = np.minimum(
+        reach**2 * fade / np.maximum(1 - fade, 0.16), (reach + length) ** 2 - reach**2
+    )  # radius² − reach²
+    beyond = (reach + np.arange(1, length + 1, dtype=np.float32)) ** 2 - reach**2
+    return np.asarray(end * np.sqrt(np.maximum(1 - beyond / np.maximum(spare, 1e-3), 0)), np.float32)
+
+
+@lru_cache(maxsize=1)
+def _response(length: int, window: str, cutoff: float) -> Array:
+    """The ramp comes from its spatial kernel. Sampling |f| itself would give flat regions a bias."""
+    lags = np.minimum(np.arange(length), length - np.arange(length))
+    kernel = -(lags % 2) / (np.pi * np.maximum(lags, 1)) ** 2
+    kernel[0] = 0.25
+    share = lags / length * 2 / cutoff
+    return np.asarray(fft.fft(kernel).real * _WINDOWS[window](share) * (share <= 1), np.float32)

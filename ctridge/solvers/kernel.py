@@ -1,0 +1,109 @@
+"""Kernel ridge reconstruction: minimise ‖Xβ − y‖² + τ·βᵀC⁻¹β, where C says how alike nearby pixels are.
+
+In dual form that is K = X·C·Xᵀ, α = (K + τI)⁻¹y and β = C·Xᵀα, which never inverts C.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft
+from scipy.sparse.linalg import LinearOperator
+
+from ctridge.arrays import Array, Doubles
+from ctridge.progress import Tick, no_tick
+from ctridge.projection.projector import Projector
+from ctridge.regression.kernel import kernel_ridge
+from ctridge.regression.solution import Solution, binary_scale
+from ctridge.solvers.spacing import detector_gain
+
+_STEPS_PER_TEST = 10
+# Each is a function of the distance in length scales, with the distance beyond which it is taken as 0.
+_COVARIANCES: dict[str, tuple[Callable[[Doubles], Doubles], float]] = {
+    "matern": (lambda distance: np.exp(-distance), 12),
+    "gaussian": (lambda distance: np.exp(-(distance**2) / 2), 6),
+}
+
+
+class Prior:
+    """C on a `size` × `size` image. It is stationary with a unit diagonal, so it is a convolution."""
+
+    def __init__(self, kernel: str, length_scale: float | None, size: int, threads: int) -> None:
+        self._size, self._threads, self._spectrum = size, threads, None
+        if kernel in _COVARIANCES and length_scale:
+            covariance, reach = _COVARIANCES[kernel]
+            self._side = fft.next_fast_len(size + min(size, math.ceil(reach * length_scale)), real=True)  # No wrapping.
+            lags = np.minimum(np.arange(self._side), np.arange(self._side, 0, -1))
+            self._spectrum = fft.rfft2(covariance(np.hypot(lags[:, None], lags) / length_scale)).real.astype(np.float32)
+
+    def __call__(self, image: Array) -> Array:
+        if self._spectrum is None:
+            return image
+        shape = self._side, self._side
+        spectrum = fft.rfft2(image, shape, workers=self._threads)
+        spectrum *= self._spectrum
+        return np.asarray(
+            fft.irfft2(spectrum, shape, overwrite_x=True, workers=self._threads)[: self._size, : self._size]
+        )
+
+    def gain(self, frequencies: Doubles) -> Doubles:
+        """What C does to a wave, or a bound on it where the covariance is cut short and its spectrum ripples."""
+        if self._spectrum is None:
+            return np.ones_like(frequencies)
+        envelope = np.maximum.accumulate(np.abs(self._spectrum[0])[::-1])[::-1]
+        return np.asarray(np.interp(frequencies, fft.rfftfreq(self._side), envelope))
+
+
+class KernelRidge:
+    """What depends on the geometry and the prior alone."""
+
+    def __init__(self, projector: Projector, kernel: str, length_scale: float | None) -> None:
+        self._projector, geometry = projector, projector.geometry
+        self._prior = Prior(kernel, length_scale, geometry.size, projector.threads)
+        self._length = fft.next_fast_len(geometry.columns, real=True)
+        frequencies = fft.rfftfreq(self._length)
+        blur = self._prior.gain(np.maximum(frequencies, 0.5 / geometry.size)) * np.sinc(frequencies) ** 4
+        self._gain = detector_gain(geometry, frequencies) * blur.astype(np.float32)
+        self._hits = projector.forward(np.ones(geometry.image_shape, np.float32)) > 0  # The other rays cannot move β.
+
+    def solve(
+        self, sinogram: Array, tau: float, tol: float, limit: int, tick: Tick = no_tick, start: Array | None = None
+    ) -> tuple[Solution, Array]:
+        """The image, and an α to `start` from at another τ. Stops when ten steps change the image by under `tol`."""
+        unit, steps, converged = binary_scale(sinogram), 0, True
+        image = None if start is None else self._image(start)
+
+        def stop(alpha: np.ndarray) -> bool:
+            nonlocal steps, image, converged
+            tick()
+            steps += 1
+            if steps % _STEPS_PER_TEST == 0:
+                before, image = image, self._image(alpha)
+                if before is not None and np.linalg.norm(image - before) <= tol * np.linalg.norm(image):
+                    return True
+            converged = steps < limit
+            return not converged
+
+        # K is nearly a filter along the detector. Its gain is floored, so that rounding errors are not amplified.
+        inverse = 1 / (self._gain + np.float32(max(tau, 1e-6 * float(self._gain.max()))))
+        alpha = kernel_ridge(
+            self._operator(lambda rays: self._projector.forward(self._image(rays))),
+            (sinogram * self._hits / np.float32(unit)).ravel(),
+            tau,
+            preconditioner=self._operator(lambda rays: self._filtered(rays, inverse)),
+            start=start,
+            stop=stop,
+        ).astype(np.float32)
+        return Solution(self._image(alpha) * np.float32(unit), steps, converged), alpha
+
+    def _image(self, alpha: np.ndarray) -> Array:
+        return self._prior(self._projector.adjoint(alpha.reshape(self._hits.shape)))
+
+    def _filtered(self, rays: Array, response: Array) -> Array:
+        spectrum = fft.rfft(rays * self._hits, self._length)
+        spectrum *= response
+        return np.asarray(fft.irfft(spectrum, self._length, overwrite_x=True)[:, : rays.shape[1]] * self._hits)
+
+    def _operator(self, apply: Callable[[Array], Array]) -> LinearOperator:
+        shape = self._hits.shape
+        return LinearOperator((self._hits.size,) * 2, lambda rays: apply(rays.reshape(shape)).ravel(), dtype=np.float32)

@@ -1,0 +1,1 @@
+"""The one driver: slabs of slices, through threads or Dask, into a sink."""

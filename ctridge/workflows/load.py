@@ -1,0 +1,185 @@
+"""From a path and what the user states to a `Scan`."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ctridge.calibration.arrange import in_degrees, settle_axes, with_axes, with_matching_fields
+from ctridge.errors import CtridgeError, check_choice, check_number
+from ctridge.geometry import check_fan, even_angles
+from ctridge.inputs import Inputs
+from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, PIXEL_SIZES, SIGNALS
+from ctridge.readers.angles import read_angle_file
+from ctridge.readers.container import angles_in, find_entry
+from ctridge.readers.folder import all_pages, list_images
+from ctridge.readers.formats import entries_of, read_scan
+from ctridge.readers.images import read_image
+from ctridge.readers.reading import check_detector, check_numbers
+from ctridge.scan import Frames, Scan
+from ctridge.simulate.scans import sample_scan
+
+Source = str | PathLike[str]
+
+_log = logging.getLogger(__name__)
+
+
+def load_scan(
+    source: Source | np.ndarray | None = None,
+    *,
+    dataset: str | None = None,
+    axes: Sequence[str] | None = None,
+    theta: Source | ArrayLike | None = None,
+    angle_range: tuple[float, float] | None = None,
+    endpoint: bool = False,
+    theta_unit: str | None = None,
+    clockwise: bool = False,
+    flats: Source | np.ndarray | None = None,
+    darks: Source | np.ndarray | None = None,
+    signal: str | None = None,
+    air: float | str | None = None,
+    center: float | tuple[float, float] | str | None = None,
+    pixel_size: float | None = None,
+    fan: tuple[float, float] | None = None,
+    footprint: str | None = None,
+    reference: Source | np.ndarray | None = None,
+) -> Scan:
+    """Open a scan: a file, a folder, a glob, an array in memory, or with no `source` the built-in sample.
+
+    The other arguments are the command line's options of the same names (`angle_range` is `--range`),
+    and win over what the file states. Readings stay in the file until they are needed.
+    """
+    if theta is not None and angle_range is not None:
+        raise CtridgeError("Give the angles by --theta or by --range, not both.")
+    if signal == "attenuation" and (flats is not None or darks is not None):
+        raise CtridgeError("--flats and --darks correct intensities, so they do not go with --signal attenuation.")
+    with Inputs().watching() as inputs:
+        (flat_frames, flat_files), (dark_frames, dark_files) = _field("flats", flats), _field("darks", darks)
+        scan = _read(source, dataset, flat_files + dark_files)
+        if theta is not None:
+            scan = _with_theta(scan, theta)
+        elif angle_range is not None:
+            scan = replace(scan, angles=None)
+        scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan)
+        check_detector(scan.name, *scan.frames.shape)
+        if flat_frames or dark_frames:
+            scan = replace(scan, signal=None, files=(*scan.files, *flat_files, *dark_files))
+        scan = with_matching_fields(scan.stating("option", flats=flat_frames, darks=dark_frames))
+        if angle_range is not None:
+            angles = even_angles(scan.views, *angle_range, endpoint)
+            scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
+        scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
+        scan = _with_geometry(_with_settings(scan, center, signal, air, footprint), pixel_size, fan)
+        scan = _with_reference(scan, reference)
+    flat_frames, dark_frames = (field and field.watched(inputs) for field in (scan.flats, scan.darks))
+    return replace(scan, frames=scan.frames.watched(inputs), flats=flat_frames, darks=dark_frames, inputs=inputs)
+
+
+def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list[Path]) -> Scan:
+    if isinstance(source, str | PathLike):
+        return read_scan(Path(source), dataset, exclude)
+    if dataset is not None:
+        raise CtridgeError("--dataset chooses an array of a file, but no file is given.")
+    if source is None:
+        return sample_scan()
+    array = np.asarray(source)
+    check_numbers("The scan", array.shape, array.dtype, (2, 3))
+    return Scan("the array", Frames.of(array))
+
+
+def _field(name: str, source: Source | np.ndarray | None) -> tuple[Frames | None, list[Path]]:
+    if source is None:
+        return None, []
+    if isinstance(source, np.ndarray):
+        check_numbers(name, source.shape, source.dtype, (1, 2, 3))
+        return Frames.of(np.array(source, ndmin=3, copy=None)), []
+    paths = list_images(Path(source))
+    return all_pages(paths), paths
+
+
+def _with_theta(scan: Scan, theta: Source | ArrayLike) -> Scan:
+    if not isinstance(theta, str | PathLike):
+        angles, unit, source = np.array(theta, np.float64).ravel(), None, "theta"
+    elif not Path(theta).exists() and scan.files and (entries := entries_of(scan.files[0])):
+        name = find_entry(scan.files[0], entries, str(theta))
+        (angles, unit), source = angles_in(scan.files[0], entries, name), f"{name} in {scan.name}"
+    else:
+        (angles, unit), source = read_angle_file(Path(theta)), str(theta)
+        scan = replace(scan, files=(*scan.files, Path(theta)))
+    return replace(scan.stating("option", angles=angles), angle_unit=unit, angle_source=source)
+
+
+def _with_degrees(scan: Scan, unit: str | None, clockwise: bool, listed: bool) -> Scan:
+    if scan.missing:
+        if not listed or scan.angles is None or scan.angles.size != scan.views:
+            raise CtridgeError(
+                f"{scan.missing} in {scan.name}.\n"
+                f"Restore it, or use --theta FILE with one angle for each of the {scan.views} files that are there."
+            )
+        _log.info("%s; the angles are taken to be those of the files that are there.", scan.missing)
+    if unit is not None:
+        check_choice("theta_unit", unit, ANGLE_UNITS)
+    if scan.angles is not None:
+        scan = in_degrees(scan.stating("option", angle_unit=unit))
+    elif scan.angle_unit:  # The format has a file for them, and its scans do not start at 0°.
+        raise CtridgeError(f"{scan.name} needs its angles in {scan.angle_source}.\nAdd it, or use --theta or --range.")
+    if clockwise:
+        scan = replace(scan, clockwise=True, angles=None if scan.angles is None else -scan.angles)
+    return scan
+
+
+def _with_settings(
+    scan: Scan,
+    center: float | tuple[float, float] | str | None,
+    signal: str | None,
+    air: float | str | None,
+    footprint: str | None,
+) -> Scan:
+    if center == "auto":
+        scan = replace(scan, center=None)
+    elif center is not None:
+        top, bottom = center if isinstance(center, tuple | list) else (center, center)
+        if top != bottom and scan.rows == 1:
+            raise CtridgeError(f"{scan.name} has one row, so it has one center, not {top}:{bottom}.")
+        for column in (top, bottom):
+            scan.check_column(column)
+        scan = scan.stating("option", center=(float(top), float(bottom)))
+    if signal is not None:
+        check_choice("signal", signal, SIGNALS)
+    if footprint is not None:
+        check_choice("footprint", footprint, FOOTPRINTS)
+    if air not in (None, "auto", "none"):
+        check_number("air", air, -1e30, 1e30)
+    return scan.stating("option", signal=signal, air=air, footprint=footprint)
+
+
+def _with_geometry(scan: Scan, pixel_size: float | None, fan: tuple[float, float] | None) -> Scan:
+    stated = scan
+    if pixel_size is not None and scan.fan and not scan.pixel_size:  # The file's distances are in pixels.
+        scan = replace(scan, fan=(scan.fan[0] * pixel_size, scan.fan[1] * pixel_size))
+    scan = scan.stating("option", pixel_size=pixel_size, fan=fan)
+    if scan.pixel_size is not None:
+        check_number(f"The pixel size of {scan.name}, in mm,", scan.pixel_size, *PIXEL_SIZES)
+    elif fan is not None:
+        raise CtridgeError(
+            "--fan needs the detector's --pixel-size. If its distances are in pixels, use --pixel-size 1."
+        )
+    if scan.fan:
+        check_fan(*scan.fan)
+    if scan.reference is not None:  # The same object, in the new unit.
+        scan = replace(scan, reference=scan.reference * (stated.pixel_at_axis / scan.pixel_at_axis))
+    return scan
+
+
+def _with_reference(scan: Scan, reference: Source | np.ndarray | None) -> Scan:
+    if reference is None:
+        return scan
+    if isinstance(reference, np.ndarray):
+        check_numbers("The reference", reference.shape, reference.dtype, (2,))
+        return scan.stating("option", reference=reference.astype(np.float32))
+    image, _ = read_image(Path(reference))
+    return replace(scan.stating("option", reference=image), files=(*scan.files, Path(reference)))
