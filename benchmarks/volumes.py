@@ -7,7 +7,8 @@ import h5py
 import numpy as np
 from timing import COMMAND, run
 
-from ctridge.geometry import ParallelBeam, even_angles
+from ctridge.geometry import ParallelBeam
+from ctridge.geometry.angles import even_angles
 from ctridge.simulate.ellipses import project_ellipses
 from ctridge.simulate.phantoms import head
 

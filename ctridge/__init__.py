@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ctridge.errors import CtridgeError
     from ctridge.geometry import FanBeam, ParallelBeam
-    from ctridge.projection.matrix import construct_X
-    from ctridge.projection.projector import Projector
+    from ctridge.projection.projector import Projector, construct_X
     from ctridge.regression.kernel import kernel_ridge
     from ctridge.regression.omp import omp_regression
     from ctridge.workflows.compare import compare
@@ -41,7 +40,7 @@ _HOMES = {
     "ParallelBeam": "geometry",
     "Projector": "projection.projector",
     "compare": "workflows.compare",
-    "construct_X": "projection.matrix",
+    "construct_X": "projection.projector",
     "denoise": "workflows.denoise",
     "kernel_ridge": "regression.kernel",
     "load_scan": "workflows.load",

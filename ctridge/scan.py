@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ctridge.arrays import Array, Doubles, Indices
 from ctridge.errors import check_number
+from ctridge.geometry import Source
 from ctridge.inputs import Inputs
 
 Take = Callable[[int, Sequence[int]], NDArray[Any]]
@@ -124,8 +125,7 @@ class Scan:
     footprint: str = "joseph"
     pixel_size: float | None = None
     """The detector pitch in mm."""
-    fan: tuple[float, float] | None = None
-    """The distances from the source to the axis and to the detector: in mm, or without a pixel size in pixels."""
+    source: Source = field(default_factory=Source)
     reference: Array | None = field(default=None, repr=False)
     """The true image, in the unit of the results."""
     default_views: int | None = None
@@ -154,14 +154,14 @@ class Scan:
         return self.frames.shape[2]
 
     @property
-    def source_distance(self) -> float | None:
-        """From the source to the axis, in unbinned image pixels. None for parallel beam."""
-        return self.fan[1] / (self.pixel_size or 1) if self.fan else None
+    def fan(self) -> tuple[float, float] | None:
+        """The source's distances as the user would give them: in mm or, without a pixel size, in pixels."""
+        return self.source.distances(self.pixel_size or 1)
 
     @property
     def pixel_at_axis(self) -> float:
         """An unbinned image pixel's width in the unit of the results: mm, or else 1."""
-        return self.pixel_size * (self.fan[0] / self.fan[1] if self.fan else 1) if self.pixel_size else 1.0
+        return self.pixel_size / self.source.magnification if self.pixel_size else 1.0
 
     def check_column(self, center: object) -> None:
         check_number(f"The center of {self.name}", center, 0, self.columns - 1)

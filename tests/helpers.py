@@ -7,8 +7,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ctridge import load_scan, reconstruct
-from ctridge.geometry import make_beam
+from ctridge import FanBeam, ParallelBeam, load_scan, reconstruct
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
 from ctridge.volume.unfinished import journal_type
 
@@ -16,6 +15,12 @@ HALF_TURN = np.arange(0, 180, 2.0)
 FULL_TURN = np.arange(0, 360, 3.0)
 # No symmetry, so a mirror image or a wrong center shows.
 OBJECT = [Ellipse(0.02, 2, -3, 22, 17, 25), Ellipse(0.03, 11, 3, 4, 4), Ellipse(-0.01, -7, -8, 7, 3, -40)]
+
+
+def make_beam(size, angles, columns, center=None, source_distance=None):
+    if source_distance is None:
+        return ParallelBeam(size, angles, columns, center)
+    return FanBeam(size, angles, columns, source_distance, center)
 
 
 def sinogram(angles=HALF_TURN, columns=64, center=None, ellipses=OBJECT, source=None):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctridge import CtridgeError, load_scan, reconstruct
-from ctridge.calibration.views import choose_views
+from ctridge.geometry.angles import choose_views
 from ctridge.readers.angles import read_angle_file
 
 GOLDEN = np.arange(90) * 111.246

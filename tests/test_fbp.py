@@ -7,11 +7,11 @@ from scipy.fft import next_fast_len
 from skimage.transform import iradon
 
 from ctridge import ParallelBeam, reconstruct
+from ctridge.geometry.spacing import view_spacing
 from ctridge.limits import FILTERS
 from ctridge.projection.gridding import Gridding
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.phantoms import head
-from ctridge.solvers.spacing import view_spacing
 
 NOISY = np.random.default_rng(0).normal(sinogram(columns=65), 0.02)
 

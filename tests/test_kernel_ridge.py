@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from helpers import distance, scan_of, sinogram
+from helpers import distance, make_beam, scan_of, sinogram
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -10,7 +10,6 @@ from scipy.sparse.linalg import aslinearoperator
 from scipy.spatial.distance import cdist
 
 from ctridge import CtridgeError, Projector, kernel_ridge, load_scan, reconstruct
-from ctridge.geometry import make_beam
 
 FORMS = [np.asarray, sparse.csr_array, aslinearoperator]
 

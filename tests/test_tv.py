@@ -1,12 +1,11 @@
 import numpy as np
 import pytest
-from helpers import distance, scan_of, sinogram
+from helpers import distance, make_beam, scan_of, sinogram
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 from ctridge import Projector, denoise, load_scan, reconstruct
-from ctridge.geometry import make_beam
 from ctridge.methods.solver import Solver
 from ctridge.methods.table import prepare
 from ctridge.recipe import Recipe

@@ -7,7 +7,7 @@ import scipy
 
 from ctridge.arrays import Array
 from ctridge.corrections.air import air_edges, noise_level
-from ctridge.geometry import Beam, FanBeam
+from ctridge.geometry import Beam
 
 _MOST_VIEWS = 200
 _SMOOTHING = 5
@@ -37,9 +37,7 @@ def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
 
     if (2 * reach <= (geometry.size + 1) * (np.abs(cos) + np.abs(sin))).all():
         return geometry.size
-    radius = float(reach.max()) + _SMOOTHING
-    if isinstance(geometry, FanBeam):
-        radius = min(radius, geometry.source_distance / math.sqrt(2))
+    radius = geometry.within_source(float(reach.max()) + _SMOOTHING)
     return geometry.size + 2 * max(0, math.ceil(radius - geometry.size / 2))
 
 

@@ -7,7 +7,7 @@ import scipy
 
 from ctridge.arrays import Array, Doubles
 from ctridge.calibration.opposites import find_center, mismatch
-from ctridge.geometry import even_angles
+from ctridge.geometry.angles import even_angles
 
 _FEWEST_VIEWS = 24
 _OPPOSITES_MATCH = 0.15

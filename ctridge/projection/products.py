@@ -5,20 +5,19 @@ the last bit for any number of threads.
 """
 
 import math
-import threading
 from itertools import pairwise
+from pkgutil import resolve_name
 from typing import Protocol
 
 import numpy as np
 
 from ctridge.arrays import Array, Indices
-from ctridge.geometry import Beam, FanBeam
-from ctridge.projection.fan_kernels import FanViews
+from ctridge.geometry import Beam
 from ctridge.projection.grids import SQUARE, move_rows
 from ctridge.projection.lanes import aligned_zeros
-from ctridge.projection.parallel_kernels import ParallelViews
-from ctridge.projection.threads import run_all
+from ctridge.projection.threads import Scratch, run_all
 
+_ENTRIES_PER_THREAD = 2_000_000  # With less to do, waking a thread costs more than it saves.
 _PIXELS_PER_THREAD = 400_000  # When only copying them.
 Piece = tuple[int, int, int]  # Which grid (0: the image, 1: its transpose), and a range of its views or bands.
 
@@ -40,11 +39,12 @@ class Views(Protocol):
 
 
 class Products:
-    """X·image and Xᵀ·sinogram for one geometry."""
+    """X·image and Xᵀ·sinogram for one geometry, by the `Views` class that `kernel` names."""
 
-    def __init__(self, geometry: Beam, threads: int) -> None:
-        self._geometry, self._threads, self._scratch = geometry, threads, threading.local()
-        self._views: Views = FanViews(geometry) if isinstance(geometry, FanBeam) else ParallelViews(geometry)
+    def __init__(self, geometry: Beam, kernel: str, threads: int) -> None:
+        threads = min(threads, max(1, geometry.matrix_entries // _ENTRIES_PER_THREAD))
+        self._geometry, self._threads, self._scratch = geometry, threads, Scratch(aligned_zeros)
+        self._views: Views = resolve_name(kernel)(geometry)
         views = [chosen.size for chosen in self._views.chosen]
         bands = [math.ceil(geometry.size / self._views.band)] * 2  # Even a grid with no views must be cleared.
         self._view_shares = _share(views, [1, 1], threads)
@@ -81,11 +81,8 @@ class Products:
         return image
 
     def _grids(self) -> Array:
-        """Room for the image and its transpose with their margins. Keeping it saves faulting in pages at every step."""
-        if not hasattr(self._scratch, "grids"):
-            self._scratch.grids = aligned_zeros(2, self._geometry.size, self._geometry.size + 2 * self._views.margin)
-        grids: Array = self._scratch.grids
-        return grids
+        """Room for the image and its transpose, with their margins."""
+        return self._scratch.array("grids", 2, self._geometry.size, self._geometry.size + 2 * self._views.margin)
 
     def _move(self, image: Array, grids: Array, out: bool) -> None:
         run_all(lambda rows: move_rows(image, grids, self._views.margin, *rows, out), self._row_shares, self._threads)

@@ -1,7 +1,8 @@
 """The projection matrix as a pair of functions."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,16 +10,16 @@ from scipy.sparse import csc_array
 from scipy.sparse.linalg import LinearOperator
 
 from ctridge.arrays import Array, Indices
-from ctridge.errors import CtridgeError, check_count
-from ctridge.geometry import Beam
-from ctridge.limits import MAX_THREADS
+from ctridge.errors import CtridgeError, check_count, check_number
+from ctridge.geometry import Beam, FanBeam, ParallelBeam, default_columns
+from ctridge.limits import MAX_MATRIX_ENTRIES, MAX_TAU, MAX_THREADS
 from ctridge.machine import usable_threads
-from ctridge.projection.matrix import build_matrix, matrix_entries
+from ctridge.projection import fan, parallel
 
 if TYPE_CHECKING:
     from ctridge.projection.products import Products
 
-_ENTRIES_PER_THREAD = 2_000_000  # With less to do, waking a thread costs more than it saves.
+_MODULES: dict[type[Beam], Any] = {ParallelBeam: parallel, FanBeam: fan}  # They load numba only once it is needed.
 
 
 class Projector:
@@ -45,7 +46,13 @@ class Projector:
 
     def matrix(self, tau: float = 0) -> csc_array:
         """X itself, stored, above √tau·I if tau > 0."""
-        return build_matrix(self.geometry, tau, self.threads)
+        check_number("tau", tau, 0, MAX_TAU)
+        check_storable(self.geometry)
+        return _MODULES[type(self.geometry)].matrix(self.geometry, tau, self.threads)
+
+    def back_projection(self) -> Callable[[Array], Array]:
+        """The last step of FBP, on filtered views. Unlike Xᵀ, it interpolates at each pixel's column."""
+        return _MODULES[type(self.geometry)].back_projection(self.geometry, self.threads)  # type: ignore[no-any-return]
 
     def operator(self) -> LinearOperator:
         """X on flat vectors, for SciPy's solvers."""
@@ -65,8 +72,35 @@ class Projector:
     def _products(self) -> "Products":
         from ctridge.projection.products import Products  # Imports numba, which `matrix` does without.
 
-        worthwhile = max(1, matrix_entries(self.geometry) // _ENTRIES_PER_THREAD)
-        return Products(self.geometry, min(self.threads, worthwhile))
+        return Products(self.geometry, _MODULES[type(self.geometry)].KERNEL, self.threads)
+
+
+def construct_X(
+    M: int,
+    alphas: ArrayLike,
+    Np: int | None = None,
+    tau: float = 0,
+    *,
+    center: float | None = None,
+    footprint: str = "linear",
+) -> csc_array:
+    """The sparse float32 matrix X that takes an M × M image to its parallel-beam sinogram.
+
+    Pixel (r, c) is column ``r·M + c``, and detector column k of view i is row ``i·Np + k``.
+    `alphas` are in degrees. `Np` defaults to ⌊√2·M⌋, made odd, and `center` to ``(Np − 1)/2``.
+    With tau > 0, √tau·I is appended below X: append M² zeros to y, and least squares then
+    minimises ‖Xβ − y‖² + tau·‖β‖².
+    """
+    geometry = ParallelBeam(M, alphas, default_columns(M) if Np is None else Np, center, footprint)
+    return Projector(geometry).matrix(tau)
+
+
+def check_storable(geometry: Beam) -> None:
+    if geometry.matrix_entries > MAX_MATRIX_ENTRIES:
+        raise CtridgeError(
+            f"The matrix for size {geometry.size} and {geometry.views} views has {geometry.matrix_entries:,} entries, "
+            f"and the limit is {MAX_MATRIX_ENTRIES:,}.\nUse a smaller size, fewer views, or the matrix-free projector."
+        )
 
 
 def _as_float32(name: str, values: ArrayLike, shape: tuple[int, int]) -> Array:

@@ -14,7 +14,6 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 from threadpoolctl import ThreadpoolController
 
 from ctridge.limits import MAX_THREADS
@@ -55,8 +54,11 @@ def single_blas_thread() -> AbstractContextManager[Any]:
 class Scratch(threading.local):
     """Arrays that each thread keeps between calls. Faulting in new pages costs more than most work on them."""
 
-    def array(self, name: str, shape: tuple[int, ...], kind: DTypeLike) -> np.ndarray:
-        """With whatever it last held. A name always has one shape."""
-        if name not in vars(self):
-            vars(self)[name] = np.empty(shape, kind)
-        return np.asarray(vars(self)[name])
+    def __init__(self, allocate: Callable[..., np.ndarray] = np.empty) -> None:
+        self._allocate, self._arrays = allocate, dict[str, np.ndarray]()
+
+    def array(self, name: str, *arguments: object) -> np.ndarray:
+        """With whatever it last held. It is allocated with `arguments`, which for one name are always the same."""
+        if name not in self._arrays:
+            self._arrays[name] = self._allocate(*arguments)
+        return self._arrays[name]

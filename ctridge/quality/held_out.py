@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ctridge.arrays import Array
-from ctridge.geometry import direction_ranks
+from ctridge.geometry.angles import direction_ranks
 from ctridge.projection.projector import Projector
 
 _ONE_VIEW_IN = 8

@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from ctridge.errors import CtridgeError
+from ctridge.geometry import source_at
 from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_entry
 from ctridge.scan import Frames, Scan
@@ -101,7 +102,7 @@ def _with_simulation(scan: Scan, group: h5py.Group) -> Scan:
         signal="intensity",
         air="none",
         center=(float(group.attrs["center"]),) * 2,
-        fan=tuple(group.attrs["fan"].tolist()) if "fan" in group.attrs else None,
+        source=source_at(tuple(group.attrs["fan"].tolist()) if "fan" in group.attrs else None, scan.pixel_size or 1),
         size=int(group.attrs["size"]),
         reference=np.asarray(group["reference"][()], np.float32),
     )

@@ -10,6 +10,7 @@ from scipy.io import loadmat
 from scipy.io.matlab import matfile_version
 
 from ctridge.errors import CtridgeError
+from ctridge.geometry import FanSource
 from ctridge.readers.container import Entries, Entry, angles_in, find_entry, scan_among
 from ctridge.readers.reading import MM_PER_UNIT, reading
 from ctridge.scan import Scan
@@ -48,6 +49,8 @@ def _with_geometry(scan: Scan, path: Path, sinogram: str, entries: Entries, text
             * MM_PER_UNIT[unit]
         )
 
+    # pixelSize is the detector's own, before binning.
+    pitch = length("pixelSizePost" if _parameter(sinogram, "pixelSizePost") in entries else "pixelSize")
     return replace(
         scan,
         axes_known=True,
@@ -56,9 +59,8 @@ def _with_geometry(scan: Scan, path: Path, sinogram: str, entries: Entries, text
         angle_source=f"{_parameter(sinogram, 'angles')} in {path}",
         signal="attenuation",
         center=((scan.columns - 1) / 2,) * 2,
-        fan=(length("distanceSourceOrigin"), length("distanceSourceDetector")),
-        # pixelSize is the detector's own, before binning.
-        pixel_size=length("pixelSizePost" if _parameter(sinogram, "pixelSizePost") in entries else "pixelSize"),
+        source=FanSource(length("distanceSourceOrigin"), length("distanceSourceDetector")).scaled(pitch or 1),
+        pixel_size=pitch,
     )
 
 

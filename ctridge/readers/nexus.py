@@ -7,6 +7,7 @@ from posixpath import dirname
 import numpy as np
 
 from ctridge.errors import CtridgeError
+from ctridge.geometry import FanSource
 from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_angles, find_entry, listing
 from ctridge.scan import Scan
@@ -83,5 +84,5 @@ def _with_distances(scan: Scan, entries: Entries, root: str, detector: str) -> S
     pitch, source = length(f"{detector}/x_pixel_size"), length(f"{root}/instrument/source/distance")
     behind = length(f"{detector}/distance") or 0
     if pitch and source and pitch * scan.columns / 2 > _NARROWEST_FAN * (source + behind):
-        return replace(scan, pixel_size=pitch, fan=(source, source + behind))
+        return replace(scan, pixel_size=pitch, source=FanSource(source, source + behind).scaled(pitch))
     return replace(scan, pixel_size=length(f"{root}/sample/x_pixel_size") or pitch)

@@ -1,14 +1,14 @@
 """Whole simulated scans, which carry their true image."""
 
 import logging
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from ctridge.arrays import Array
 from ctridge.errors import CtridgeError, check_count, check_number
-from ctridge.geometry import Beam, check_fan, default_columns, even_angles, make_beam
+from ctridge.geometry import Beam, source_at
+from ctridge.geometry.angles import even_angles
 from ctridge.limits import (
     MAX_PHOTONS,
     MAX_ROWS,
@@ -46,7 +46,8 @@ def simulate_scan(
     `picture` is attenuation per mm if its `pixel_size` is given, else per pixel of the scan. `fan` holds
     the source's distances to the axis and to the detector, in detector pixels.
     """
-    geometry = _scanner(size, views, fan)
+    source = source_at(fan)
+    geometry = source.beam(size, even_angles(views, 0, source.period), source.columns_for(size))
     check_count("The number of rows", rows, MAX_ROWS)
     check_count("The number of values in the scan", views * rows * geometry.columns, MAX_VALUES_HELD)
     if photons is not None:
@@ -57,9 +58,6 @@ def simulate_scan(
         check_count("The size of a scan simulated from an image", size, MAX_SIZE // 4)
         pixel_size = pixel_size and pixel_size * max(picture.shape) / size
         sinogram, truth = _project_as_attenuation(picture, geometry, pixel_size)
-    if fan and pixel_size:
-        pixel_size *= fan[1] / fan[0]
-        fan = fan[0] * pixel_size, fan[1] * pixel_size
     flat = np.full((1, rows, geometry.columns), photons or 1, np.float32)
     return Scan(
         "the simulated scan",
@@ -73,8 +71,8 @@ def simulate_scan(
         air="none",
         center=(geometry.center,) * 2,
         size=size,
-        pixel_size=pixel_size,
-        fan=fan,
+        pixel_size=pixel_size and pixel_size * source.magnification,
+        source=source,
         reference=truth,
     )
 
@@ -83,20 +81,6 @@ def sample_scan() -> Scan:
     """The built-in sample, which is also in sample_data/."""
     scan = simulate_scan(SAMPLE_SIZE, SAMPLE_VIEWS, photons=SAMPLE_PHOTONS)
     return replace(scan, name="the built-in sample", default_views=SAMPLE_VIEWS_USED)
-
-
-def _scanner(size: int, views: int, fan: tuple[float, float] | None) -> Beam:
-    """One whose detector sees the corners of the image."""
-    columns = default_columns(size)
-    if fan is None:
-        return make_beam(size, even_angles(views), columns)
-    check_fan(*fan)
-    if fan[1] < 0.75 * size:
-        raise CtridgeError(
-            f"At size {size} the source must be {0.75 * size:g} pixels or more from the detector, not {fan[1]:g}."
-        )
-    columns = math.ceil(columns / math.sqrt(1 - size**2 / 2 / fan[1] ** 2)) | 1
-    return make_beam(size, even_angles(views, 0, 360), columns, source_distance=fan[1])
 
 
 def _project_as_attenuation(picture: Array, geometry: Beam, pixel_size: float | None) -> tuple[Array, Array]:

@@ -3,21 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
 from ctridge.arrays import Array, Doubles
-from ctridge.geometry import Beam, FanBeam
-from ctridge.projection.fan_back_projection import fan_back_project
-from ctridge.projection.gridding import Gridding, paired
+from ctridge.projection.gridding import paired
 from ctridge.projection.projector import Projector
 from ctridge.projection.threads import Scratch
-from ctridge.solvers.spacing import ray_weights
 
-_GRIDDED_FROM = 150  # Views, and pixels across. With fewer, visiting every pixel in every view is as quick.
-# Each is a function of the frequency over the cut-off, from 0 to 1.
+# Each is a function of the spatial frequency over the cut-off, from 0 to 1.
 _WINDOWS: dict[str, Callable[[Doubles], Doubles]] = {
     "ramp": np.ones_like,
     "shepp-logan": lambda share: np.sinc(share / 2),
@@ -33,18 +29,13 @@ class FilteredBackProjection:
     def __init__(self, projector: Projector) -> None:
         geometry, self._threads = projector.geometry, projector.threads
         # A filtered view is not zero beyond the detector, and the grid's corners need that part.
-        corner = geometry.size / math.sqrt(2)
-        if isinstance(geometry, FanBeam):
-            corner /= math.sqrt(max(1 - (corner / geometry.source_distance) ** 2, 0.1))
+        corner = geometry.shadow(geometry.size / math.sqrt(2))
         self._reaches = geometry.center, geometry.columns - 1 - geometry.center
         self._margins = [math.ceil(min(max(corner + 1 - reach, 0), 2 * corner)) for reach in self._reaches]
         columns = np.arange(-self._margins[0], geometry.columns + self._margins[1], dtype=np.float64)
-        self._weights = ray_weights(geometry, columns)
+        self._weights = geometry.fbp_weights(columns)
         self._wide = replace(geometry, columns=columns.size, center=geometry.center + self._margins[0])
-        if isinstance(self._wide, FanBeam):
-            cosines = 1 / np.hypot(1, (columns - geometry.center) / self._wide.source_distance)
-            self._weights = self._weights * cosines.astype(np.float32)
-        self._back_project = _back_projection(self._wide, self._threads)
+        self._back_project = Projector(self._wide, self._threads).back_projection()
         self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
 
     def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
@@ -60,15 +51,6 @@ class FilteredBackProjection:
         pairs = fft.ifft(pairs, overwrite_x=True, workers=self._threads)
         wide[::2], wide[1::2] = pairs.real[:, : wide.shape[1]], pairs.imag[: len(wide) // 2, : wide.shape[1]]
         return self._back_project(wide)
-
-
-def _back_projection(geometry: Beam, threads: int) -> Callable[[Array], Array]:
-    if isinstance(geometry, FanBeam):
-        return partial(fan_back_project, geometry, threads=threads)
-    if min(geometry.views, geometry.size) >= _GRIDDED_FROM:
-        return Gridding(geometry, threads)
-    # Linear interpolation. The weights of the joseph footprint do not sum to 1 at every pixel.
-    return Projector(replace(geometry, footprint="linear"), threads).adjoint
 
 
 def _tail(end: Array, highest: Array, reach: float, length: int) -> Array:

@@ -15,7 +15,6 @@ from ctridge.progress import Tick, no_tick
 from ctridge.projection.projector import Projector
 from ctridge.regression.kernel import kernel_ridge
 from ctridge.regression.solution import Solution, binary_scale
-from ctridge.solvers.spacing import detector_gain
 
 _STEPS_PER_TEST = 10
 # Each is a function of the distance in length scales, with the distance beyond which it is taken as 0.
@@ -63,7 +62,7 @@ class KernelRidge:
         self._length = fft.next_fast_len(geometry.columns, real=True)
         frequencies = fft.rfftfreq(self._length)
         blur = self._prior.gain(np.maximum(frequencies, 0.5 / geometry.size)) * np.sinc(frequencies) ** 4
-        self._gain = detector_gain(geometry, frequencies) * blur.astype(np.float32)
+        self._gain = geometry.gain(frequencies) * blur.astype(np.float32)
         self._hits = projector.forward(np.ones(geometry.image_shape, np.float32)) > 0  # The other rays cannot move β.
 
     def solve(

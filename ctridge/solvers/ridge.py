@@ -12,11 +12,10 @@ from ctridge.geometry import Beam
 from ctridge.limits import DETAIL_WIDTH
 from ctridge.methods.solver import Solve, Solver
 from ctridge.progress import Tick
-from ctridge.projection.matrix import matrix_entries, stored_operator
 from ctridge.projection.projector import Projector
+from ctridge.projection.stored import stored_operator
 from ctridge.regression.ridge import augment, ridge_path, solve_augmented
 from ctridge.regression.solution import Solution
-from ctridge.solvers.spacing import detector_gain
 
 # A stored matrix is slower per step, but needs no numba. Up to these sizes it finishes first.
 _STORED_ENTRIES = 8_000_000
@@ -28,7 +27,7 @@ def for_one_solve(solver: Solver, geometry: Beam, tau: float) -> Solver:
     """Turn "auto" into "matrix" if the whole job is this solve, and it is small. Else "auto" is matrix-free."""
     # LSQR's steps grow as the root of the condition number, and X's largest eigenvalue is views × size.
     steps = min(3 * math.sqrt(geometry.views * geometry.size / tau) if tau else math.inf, solver.limit(tau))
-    entries = matrix_entries(geometry)
+    entries = geometry.matrix_entries
     small = entries <= _STORED_ENTRIES and entries * steps <= _STORED_ENTRIES_TIMES_STEPS
     return replace(solver, form="matrix") if solver.form == "auto" and small else solver
 
@@ -85,7 +84,7 @@ def contrast_loss(geometry: Beam, tau: float) -> float:
     Ridge keeps g/(g + τ) of a wave on which XᵀX has the gain g. What few views lose even at τ = 0 is not counted.
     """
     frequencies = (np.arange(64) + 0.5) / 128
-    gain = detector_gain(geometry, frequencies)
+    gain = geometry.gain(frequencies)
     spot = np.exp(-((np.pi * DETAIL_WIDTH * frequencies) ** 2) / math.log(16)) / gain
     return float(np.average(tau / (gain * np.sinc(frequencies) ** 4 + tau), weights=spot))
 

@@ -10,14 +10,12 @@ import numpy as np
 from scipy import fft
 
 from ctridge.arrays import Array
-from ctridge.geometry import FanBeam
 from ctridge.progress import Tick, no_tick
 from ctridge.projection.projector import Projector
 from ctridge.regression.norm import largest_eigenvalue
 from ctridge.regression.solution import Solution, binary_scale
 from ctridge.solvers.edges import RELAXATION, Edges, total_variation
 from ctridge.solvers.fbp import FilteredBackProjection
-from ctridge.solvers.spacing import detector_gain
 
 _STEPS_PER_TEST = 10
 _FIRST_STEP, _MOST_SHRINK = 0.2, 15
@@ -31,11 +29,11 @@ class TotalVariation:
         self.projector, geometry = projector, projector.geometry
         # Columns added to reach a quick length are rays that miss the image and read zero, so they change nothing.
         self.length = fft.next_fast_len(geometry.columns, real=True)
-        ramp = 1 / detector_gain(geometry, fft.rfftfreq(self.length))
+        ramp = 1 / geometry.gain(fft.rfftfreq(self.length))
         norm = largest_eigenvalue(
             lambda image: self.back(self.spectrum(projector.forward(image)) * ramp),
             geometry.image_shape,
-            steps=8 if isinstance(geometry, FanBeam) else 4,  # A fan has a few large ones, near the source.
+            geometry.lanczos_steps,
         )
         self.ramp = ramp * np.float32(_DATA_SHARE / (1.1 * max(norm, 1)))
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from ctridge.errors import CtridgeError
 from ctridge.machine import usable_memory
 from ctridge.methods.solver import Solver
-from ctridge.projection.matrix import matrix_entries
 from ctridge.recipe import Recipe
 from ctridge.workflows.plan import Plan
 
@@ -41,7 +40,7 @@ class Budget:
         solving += (recipe.nonzeros or 0) * (12 * (recipe.nonzeros or 0) + 100 * geometry.views)
         frames = sum(part.shape[0] for part in (scan.frames, scan.flats, scan.darks) if part)
         passing = _COPIES_OF_READINGS * 4 * frames * plan.rows.step * scan.columns + 8 * plan.size**2
-        fixed = _PROGRAM + 16 * plan.size * len(plan.rows) + 16 * matrix_entries(geometry) * (solver.form == "matrix")
+        fixed = _PROGRAM + 16 * plan.size * len(plan.rows) + 16 * geometry.matrix_entries * (solver.form == "matrix")
         folds = min(math.ceil(96 / geometry.views), 8) if recipe.method == "tv" else 0
         images, sinograms = _CHOOSING[recipe.method]
         choosing = (images + _PER_FOLD * folds) * image + sinograms * sinogram if recipe.open else 0
@@ -54,7 +53,7 @@ class Budget:
             )
         room = (memory or int(_SHARE_OF_MACHINE * usable_memory())) - fixed
         solvers = max(1, min(threads, len(plan.rows), (room - passing) // (solving + passing)))
-        work = matrix_entries(geometry) * (1 if recipe.method == "fbp" else recipe.nonzeros or 100)
+        work = geometry.matrix_entries * (1 if recipe.method == "fbp" else recipe.nonzeros or 100)
         slices = min(
             (room - solvers * solving) // ((solvers + 1) * passing),  # One more chunk is being read.
             _COPIES_OF_READINGS * _CHUNK_BYTES // passing,

@@ -86,7 +86,7 @@ def _facts(survey: Survey, stated: Scan) -> tuple[Fact, ...]:
         fact("signal", "signal", scan.signal, signal=scan.signal),
         fact("air", "air", None if air is None else f"{air:.4g}", air=air),
         fact("center", "center", None if center is None else f"{center:g}{tilt}", center=center),
-        fact("geometry", "fan", beam, geometry="fan" if scan.fan else "parallel", fan=scan.fan),
+        fact("geometry", "source", beam, geometry=scan.source.kind, fan=scan.fan),
         fact(
             "pixel size",
             "pixel_size",

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from ctridge.calibration.arrange import in_degrees, settle_axes, with_axes, with_matching_fields
 from ctridge.errors import CtridgeError, check_choice, check_number
-from ctridge.geometry import check_fan, even_angles
+from ctridge.geometry import source_at
+from ctridge.geometry.angles import even_angles
 from ctridge.inputs import Inputs
 from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, PIXEL_SIZES, SIGNALS
 from ctridge.readers.angles import read_angle_file
@@ -158,18 +159,16 @@ def _with_settings(
 
 
 def _with_geometry(scan: Scan, pixel_size: float | None, fan: tuple[float, float] | None) -> Scan:
-    stated = scan
-    if pixel_size is not None and scan.fan and not scan.pixel_size:  # The file's distances are in pixels.
-        scan = replace(scan, fan=(scan.fan[0] * pixel_size, scan.fan[1] * pixel_size))
-    scan = scan.stating("option", pixel_size=pixel_size, fan=fan)
+    stated, scan = scan, scan.stating("option", pixel_size=pixel_size)
     if scan.pixel_size is not None:
         check_number(f"The pixel size of {scan.name}, in mm,", scan.pixel_size, *PIXEL_SIZES)
     elif fan is not None:
         raise CtridgeError(
             "--fan needs the detector's --pixel-size. If its distances are in pixels, use --pixel-size 1."
         )
-    if scan.fan:
-        check_fan(*scan.fan)
+    # Distances that the file gives in mm stay so, and those in pixels too.
+    source = source_at(fan or stated.fan, scan.pixel_size or 1 if fan or stated.pixel_size is not None else 1)
+    scan = scan.stating("option", source=source) if fan else replace(scan, source=source)
     if scan.reference is not None:  # The same object, in the new unit.
         scan = replace(scan, reference=scan.reference * (stated.pixel_at_axis / scan.pixel_at_axis))
     return scan

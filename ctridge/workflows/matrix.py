@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ctridge.calibration.arrange import angle_unit
-from ctridge.geometry import check_fan, default_columns, even_angles, make_beam
+from ctridge.geometry import default_columns, source_at
+from ctridge.geometry.angles import even_angles
 from ctridge.outputs.destination import Kept
 from ctridge.outputs.writers import write_matrix
-from ctridge.projection.matrix import build_matrix
+from ctridge.projection.projector import Projector
 from ctridge.readers.angles import read_angle_file
 from ctridge.workflows.saving import file_destination
 
@@ -33,16 +34,14 @@ def matrix_to_file(
         output, f"X_{size}", ["npz"], overwrite, Kept([angles] if isinstance(angles, Path) else [])
     )
     destination.check()
+    source = source_at(fan)
     if isinstance(angles, Path):
         values, stated = read_angle_file(angles)
         degrees = np.rad2deg(values) if (theta_unit or angle_unit(values, stated, str(angles))) == "rad" else values
     else:
-        degrees = even_angles(angles, 0, 360 if fan else 180)
-    if fan:
-        check_fan(*fan)
-    footprint = footprint or ("joseph" if fan else "linear")
-    beam = make_beam(size, degrees, columns or default_columns(size), center, fan[1] if fan else None, footprint)
-    matrix = build_matrix(beam, tau)
+        degrees = even_angles(angles, 0, source.period)
+    beam = source.beam(size, degrees, columns or default_columns(size), center, footprint or source.footprints[-1])
+    matrix = Projector(beam).matrix(tau)
     rows, columns = matrix.shape
     _log.info(f"{rows} x {columns}, with {matrix.nnz} entries: {matrix.nnz / (rows * columns):.3%} are not zero.")
     return destination.write([lambda path: write_matrix(path, matrix)])[0]

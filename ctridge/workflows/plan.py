@@ -10,11 +10,10 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.calibration.grid import covering_size, fit_to
 from ctridge.calibration.signal import negative_share
-from ctridge.calibration.views import choose_views
 from ctridge.corrections.binning import bin_columns, binned_center
 from ctridge.corrections.steps import refine
 from ctridge.errors import CtridgeError, check_count
-from ctridge.geometry import make_beam
+from ctridge.geometry.angles import choose_views
 from ctridge.limits import MAX_BIN, MAX_RING_WIDTH, MAX_SIZE, MAX_VALUES_HELD, MAX_VIEWS, RING_WIDTH
 from ctridge.projection.projector import Projector
 from ctridge.quality.metrics import Scores, reference_scores
@@ -77,9 +76,11 @@ class Plan:
 
         self.survey = survey or Survey(scan).settle()
         self._typical_row = self.survey.rows[0] // factor * factor
-        distance = scan.source_distance and scan.source_distance / factor
         center = self._binned(self.center(self._typical_row))
-        beam = make_beam(self.size, self.survey.angles, scan.columns // factor, center, distance, scan.footprint)
+        source = scan.source.scaled(factor)
+        beam = source.beam(
+            self.size, self.survey.angles, scan.columns // factor, center, scan.footprint
+        )
         if scan.size is None:
             grid = covering_size(
                 bin_columns(self.survey.sinograms(self.survey.rows)[0], factor), beam, self.survey.span

@@ -97,7 +97,7 @@ class Survey:
         if not samples.any():
             return ((scan.columns - 1) / 2,) * 2
         estimates = {
-            row: find_center(samples[:, index], angles, scan.source_distance, cut_off=not sides.all())
+            row: find_center(samples[:, index], angles, scan.source.distance, cut_off=not sides.all())
             for index, (row, sides) in enumerate(zip(self.rows, air_edges(samples), strict=True))
         }
         center = agreed_center(estimates, angles, (scan.rows, scan.columns))
@@ -176,7 +176,7 @@ class Survey:
         self.rows = sorted(holding, key=lambda row: abs(row - scan.rows // 2))
 
     def _settle_angles(self) -> None:
-        scan, distance = self.scan, self.scan.source_distance
+        scan, distance = self.scan, self.scan.source.distance
         if scan.angles is not None and not distance and (scan.center or np.ptp(scan.angles) < 270):
             return
         sample = self.sinograms(self.rows[:1])[0]
@@ -192,7 +192,7 @@ class Survey:
             )
 
     def _recognise_angles(self, turn: Turn) -> None:
-        scan, distance = self.scan, self.scan.source_distance
+        scan, distance = self.scan, self.scan.source.distance
         angles = turn.recognise_angles(distance)
         if angles is None:
             missing = f", there is no {scan.angle_source}," if scan.angle_source else ","

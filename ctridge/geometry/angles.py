@@ -1,11 +1,27 @@
-"""Which views to use."""
+"""Lists of angles, in degrees."""
 
 import numpy as np
 
 from ctridge.arrays import Doubles, Indices
-from ctridge.geometry import direction_ranks
+from ctridge.errors import check_count
+from ctridge.limits import MAX_VIEWS
 
 _CLEARLY_MORE = 1.1
+
+
+def even_angles(views: int, start: float = 0.0, stop: float = 180.0, endpoint: bool = False) -> Doubles:
+    check_count("The number of views", views, MAX_VIEWS)
+    return np.linspace(start, stop, views, endpoint=endpoint, dtype=np.float64)
+
+
+def direction_ranks(angles: Doubles, period: float) -> Indices:
+    """Number the views' directions from the lowest angle on. Views `period` degrees apart share a number."""
+    tolerance = 1e-3
+    directions = (angles - angles.min() + tolerance) % period
+    order = np.argsort(directions)
+    ranks = np.empty(angles.size, np.intp)
+    ranks[order] = np.cumsum(np.diff(directions[order], prepend=directions.min()) > tolerance)
+    return ranks
 
 
 def choose_views(angles: Doubles, count: int | None, period: float) -> Indices:
