@@ -10,14 +10,14 @@ import numpy as np
 from timing import command_median, median_seconds, row, run
 
 from ctridge import load_scan
-from ctridge.workflows.plan import Plan, Request
+from ctridge.workflows.steps import posed
 
 PLAIN = Path(__file__).absolute().parent / "plain"
 
 
 def plain_scripts(folder: Path) -> None:
-    projector, sinogram = Plan(load_scan(), Request()).only_slice("This")
-    np.savez(folder / "sample.npz", y=sinogram, angles=projector.geometry.angles)
+    problem, whole = posed(load_scan(), 1)
+    np.savez(folder / "sample.npz", y=whole.sinogram[problem.views], angles=problem.beam.angles)
     run("sweep", folder=folder)  # Compiles the kernels if they are not cached.
     peers = {
         "reconstruct --angles 64 --tau 100": [PLAIN / "reconstruct.py"],

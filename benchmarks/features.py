@@ -1,5 +1,6 @@
 """The other features: beside a peer where there is one, and at ten times the usual size."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from timing import array_megabytes, median_seconds, real_scan, row, run
 
 import ctridge
 from ctridge import load_scan
-from ctridge.corrections.rings import remove_rings
+from ctridge.calibration import rotation
+from ctridge.calibration.calibrate import calibrate
+from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.rings import remove_stripes
 from ctridge.figures.curves import draw_curves
 from ctridge.figures.grid import draw_grid
 from ctridge.projection.threads import single_blas_thread
 from ctridge.simulate.scans import simulate_scan
-from ctridge.workflows.survey import Survey
 
 # Size and views. The second has ten times the matrix entries, 4.6 times the pixels, and as many times the rays.
 SIZES = (401, 121), (865, 260)
@@ -28,20 +31,20 @@ def peers(folder: Path) -> None:
     from algotom.prep.removal import remove_stripe_based_sorting
     from skimage.restoration import denoise_tv_chambolle
 
-    survey = Survey(load_scan(real_scan("tooth/tooth.h5"))).settle()
+    known = calibrate(load_scan(real_scan("tooth/tooth.h5")))
     sinogram, noisy = (
-        survey.sinograms([0])[0][:, 0],
+        Pipeline(known)([0]).values[:, 0],
         ctridge.reconstruct(simulate_scan(1000, 300, photons=1e4), "fbp").image,
     )
     weight = float(noisy[:30].std())
     pairs = {
         "The tooth's center, against algotom's `find_center_vo`": (
             partial(find_center_vo, sinogram),
-            survey.find_center,
+            partial(rotation.center, replace(known, center=None)),
         ),
         "Its rings, against algotom's filter alone": (
             partial(remove_stripe_based_sorting, sinogram, 5),
-            partial(remove_rings, sinogram, 296, 5),
+            partial(remove_stripes, sinogram, 296, 5),
         ),
         "`denoise --tv`, 1000², against scikit-image": (
             partial(denoise_tv_chambolle, noisy, weight),
@@ -66,7 +69,7 @@ def growth(folder: Path) -> None:
             "simulate": (made, partial(simulate_scan, size, views, photons=1e4)),
             "info --center auto": (
                 "info scan.h5 --center auto",
-                lambda: Survey(load_scan(folder / "scan.h5", center="auto")).settle(),
+                lambda: calibrate(load_scan(folder / "scan.h5", center="auto")),
             ),
             "FBP": ("reconstruct scan.h5 --method fbp", partial(solve, "fbp")),
             "FBP, removing rings": (

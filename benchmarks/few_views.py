@@ -6,13 +6,14 @@ from skimage.filters import threshold_otsu
 from timing import real_scan
 
 from ctridge import load_scan, reconstruct
-from ctridge.workflows.plan import Plan, Request
+from ctridge.workflows.steps import posed
 
 
 def residual_on_other_views(method: str) -> float:
     scan = load_scan(real_scan("tooth/tooth.h5"))
-    projector, sinogram = Plan(scan, Request(slices=0)).only_slice("This")
-    others = np.setdiff1d(np.arange(scan.views), Plan(scan, Request(angles=45)).views)
+    problem, whole = posed(scan, 1, slices=0, angles=45)
+    projector, sinogram = whole.projector, whole.sinogram
+    others = np.setdiff1d(np.arange(scan.views), problem.views)
     predicted = projector.select(others).forward(reconstruct(scan, method, angles=45, slices=0).image)
     return float(np.linalg.norm(predicted - sinogram[others]) / np.linalg.norm(sinogram[others]))
 

@@ -11,7 +11,7 @@ from objects import scans
 from svmbir_peer import svmbir_scores
 
 from ctridge import compare, reconstruct, sweep
-from ctridge.limits import FILTERS
+from ctridge.methods.fbp import FILTERS
 from ctridge.scan import Scan
 
 _AROUND = 2 ** (np.arange(-6, 7) / 3)

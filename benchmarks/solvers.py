@@ -13,12 +13,11 @@ from timing import array_megabytes, command_median, median_seconds, real_scan, r
 from volumes import write_scan
 
 from ctridge import load_scan, reconstruct, sweep
-from ctridge.methods.solver import Solver
+from ctridge.methods.table import method_named
 from ctridge.progress import no_tick
 from ctridge.projection.threads import single_blas_thread
 from ctridge.quality.metrics import reference_scores
-from ctridge.solvers.ridge import ridge, ridge_sweep
-from ctridge.workflows.plan import Plan, Request
+from ctridge.workflows.steps import posed
 
 
 def tooth(folder: Path) -> None:
@@ -47,18 +46,18 @@ def tooth(folder: Path) -> None:
 
 def twenty_taus(folder: Path) -> None:
     scan, taus = load_scan(real_scan("tooth/tooth.h5"), center=296), np.geomspace(1, 1e4, 20).tolist()
-    projector, sinogram = Plan(scan, Request(slices=0)).only_slice("This")
+    whole, ridge = posed(scan, 1, slices=0)[1], method_named("ridge", tau=taus[0])
     with single_blas_thread():
-        one = median_seconds(lambda: ridge(projector, taus[0], Solver())(sinogram, no_tick), 3)
-        path = partial(ridge_sweep, projector, sinogram, taus, Solver(), no_tick)
+        one = median_seconds(lambda: ridge.solve(whole, no_tick), 3)
+        path = partial(ridge.solve_path, whole, taus, no_tick)
         row("Twenty τ, against the smallest alone", one, median_seconds(path, 3), array_megabytes(path))
-    whole = partial(sweep, scan, taus, [], slices=0)
+    swept = partial(sweep, scan, taus, [], slices=0)
     one = median_seconds(lambda: reconstruct(scan, tau=taus[0], slices=0), 3)
     row(
         "`sweep` with its pilot and scores, against `reconstruct`",
         one,
-        median_seconds(whole, 3),
-        array_megabytes(whole),
+        median_seconds(swept, 3),
+        array_megabytes(swept),
     )
 
 
@@ -87,8 +86,8 @@ def fbp(folder: Path) -> None:
 
     rows = 256
     scan = load_scan(folder / write_scan(folder / "scan.h5", 720, rows, 1024))
-    plan = Plan(scan, Request(slices=0))
-    sinogram, center = plan.only_slice("This")[1], plan.center(0)
+    problem, first = posed(scan, 1, slices=0)
+    sinogram, center = first.sinogram, problem.center(0)
     theirs = partial(fbp_reconstruction, sinogram, center, np.deg2rad(scan.angles), apply_log=False, gpu=False)
     theirs()
     peer = median_seconds(theirs, 5)

@@ -18,6 +18,11 @@ def check_number(name: str, value: object, least: float, most: float) -> None:
         raise CtridgeError(f"{name} must be a number from {least:g} to {most:g}, not {value}.")
 
 
+def check_version(name: object, version: int, newest: int) -> None:
+    if version > newest:
+        raise CtridgeError(f"{name} has format {version}, and this ctridge reads {newest}.\nUpgrade ctridge.")
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if value not in tuple(choices):
         raise CtridgeError(f"{name} must be {' or '.join(choices)}, not {value!r}.")

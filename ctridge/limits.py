@@ -1,4 +1,6 @@
-"""Limits, defaults and choices. This module imports nothing, so the command line checks them for free."""
+"""Limits, defaults and choices. This module needs no NumPy, so the command line checks them for free."""
+
+from ctridge.errors import CtridgeError
 
 MAX_SIZE = 16_384
 MAX_COLUMNS = 32_768
@@ -21,13 +23,7 @@ MAX_CLASSES = 100
 MAX_SAMPLE_VALUES = 250_000_000  # In the X of classify: 2 GB as doubles.
 MAX_THREADS = 256
 PIXEL_SIZES = (1e-9, 1e6)
-LENGTH_SCALES = (0.01, 1000.0)
-CUTOFFS = (0.001, 1.0)
 
-TOLERANCES = {"ridge": 1e-5, "kernel": 2e-3, "identity": 1e-4, "tv": 1e-3}  # The identity kernel is to equal ridge.
-STEPS_WITH_PENALTY = 1000
-STEPS_WITHOUT_PENALTY = 200  # τ = 0 does not converge to anything useful on noisy data.
-RING_WIDTH = 5
 DETAIL_WIDTH = 4  # Of the spot whose loss of contrast ridge reports.
 FEATURES_FOR_TWO, FEATURES_FOR_ALL = 10, 20
 SWEEP_TAUS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10000.0)
@@ -37,20 +33,14 @@ SAMPLE_SIZE = 195
 SAMPLE_VIEWS = 179
 SAMPLE_VIEWS_USED = 64
 SAMPLE_PHOTONS = 3000
-
-# Each method, with the options that apply to it. All of them take sigma.
-METHODS = {
-    "ridge": ("tau", "tol", "max_iterations", "projector"),
-    "kernel": ("tau", "kernel", "length_scale", "tol", "max_iterations"),
-    "tv": ("tau", "tol", "max_iterations"),
-    "fbp": ("filter", "cutoff"),
-    "omp": ("nonzeros",),
-}
-NAMES = {"ridge": "Ridge", "kernel": "Kernel ridge", "tv": "TV", "fbp": "FBP", "omp": "OMP", "gaussian": "Gaussian"}
-KERNELS = {"matern": 4.0, "gaussian": 1.5, "identity": 0.0}  # With their default length scales, in pixels.
-FILTERS = ("ramp", "shepp-logan", "cosine", "hamming", "hann")
 FOOTPRINTS = ("joseph", "linear")
-FORMS = ("auto", "matrix", "matrix-free")
 SIGNALS = ("attenuation", "intensity")
 ANGLE_UNITS = ("deg", "rad")
-FORMATS = ("tif", "npy", "h5", "png")
+
+
+def check_storable(entries: int) -> None:
+    if entries > MAX_MATRIX_ENTRIES:
+        raise CtridgeError(
+            f"The matrix would have {entries:,} entries, and the limit is {MAX_MATRIX_ENTRIES:,}.\n"
+            "Use a smaller size, fewer views, or the matrix-free projector."
+        )

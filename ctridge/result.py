@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ctridge.arrays import Array, Doubles
-from ctridge.recipe import Recipe
+from ctridge.methods.method import Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Result:
     """
 
     image: Array = field(repr=False)
-    recipe: Recipe
+    recipe: Method
     views: int
     center: float
     """In unbinned columns, at the middle one of `rows`."""
@@ -38,15 +38,15 @@ class Result:
 
     @property
     def method(self) -> str:
-        return self.recipe.method
+        return self.recipe.name
 
     @property
     def tau(self) -> float | None:
-        return self.recipe.tau
+        return self.recipe.tau  # type: ignore[no-any-return]
 
     @property
     def sigma(self) -> float | None:
-        return self.recipe.sigma
+        return self.recipe.sigma  # type: ignore[no-any-return]
 
     @property
     def size(self) -> int:
@@ -95,6 +95,10 @@ class Panel:
     def family(self) -> str:
         """Its method, or "gaussian" for a filtered image."""
         return self.result.method if self.result.sigma is None else "gaussian"
+
+    @property
+    def title(self) -> str:
+        return self.result.recipe.title if self.result.sigma is None else "Gaussian"
 
     def record(self) -> dict[str, object]:
         """Its row of results.csv."""

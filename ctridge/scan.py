@@ -1,6 +1,6 @@
 """A scan as the instrument saved it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -8,89 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ctridge.arrays import Array, Doubles, Indices
+from ctridge.arrays import Array, Doubles
 from ctridge.errors import check_number
+from ctridge.frames import Frames
 from ctridge.geometry import Source
 from ctridge.inputs import Inputs
-
-Take = Callable[[int, Sequence[int]], NDArray[Any]]
-
-
-@dataclass(frozen=True)
-class Frames:
-    """A stack of detector images that stays in its file until rows of it are read."""
-
-    stored_shape: tuple[int, ...]
-    take: Take
-    """Reads ascending indices along one stored axis, and all of the other two."""
-    order: tuple[int, ...] = (0, 1, 2)
-    """The stored axes that hold the views, the rows and the columns."""
-    grain: tuple[int, ...] = (1, 1, 1)
-    """The block, along the stored axes, that is decoded whole to give any value in it."""
-    in_memory: bool = False
-
-    @staticmethod
-    def of(array: NDArray[Any]) -> "Frames":
-        """Frames from a 3-D array, or from a 2-D sinogram."""
-        stack = array[:, None, :] if array.ndim == 2 else array
-        return Frames(
-            stack.shape, lambda axis, indices: stack[(slice(None),) * axis + (list(indices),)], in_memory=True
-        )
-
-    @staticmethod
-    def joined(parts: Sequence["Frames"]) -> "Frames":
-        """Stacks of the same height and width, one after another."""
-
-        def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
-            if axis:
-                return np.concatenate([part.take(axis, indices) for part in parts])
-            pages = [(part, page) for part in parts for page in range(part.stored_shape[0])]
-            return np.concatenate([pages[index][0].take(0, [pages[index][1]]) for index in indices])
-
-        page = parts[0].stored_shape[1:]
-        # Opening many files is slow too, however little is read from each.
-        grain = parts[0].grain if len(parts) == 1 else (1, *page)
-        return Frames((sum(part.stored_shape[0] for part in parts), *page), take, grain=grain)
-
-    def pages(self, chosen: Indices) -> "Frames":
-        """Only the `chosen` indices of the first stored axis."""
-
-        def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
-            return self.take(axis, indices)[chosen] if axis else self.take(0, chosen[list(indices)].tolist())
-
-        return Frames((chosen.size, *self.stored_shape[1:]), take, grain=self.grain, in_memory=self.in_memory)
-
-    def watched(self, inputs: Inputs) -> "Frames":
-        """The same, but a read fails if one of its files has changed since `inputs` first saw it."""
-
-        def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
-            with inputs.watching():
-                return self.take(axis, indices)
-
-        return replace(self, take=take)
-
-    def transposed(self) -> "Frames":
-        """The same values with the stored axes reversed, as a column-major format means them."""
-        return replace(
-            self,
-            stored_shape=self.stored_shape[::-1],
-            take=lambda axis, indices: self.take(2 - axis, indices).T,
-            grain=self.grain[::-1],
-        )
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        views, rows, columns = (self.stored_shape[axis] for axis in self.order)
-        return views, rows, columns
-
-    @property
-    def reads_rows_alone(self) -> bool:
-        return self.grain[self.order[1]] == 1
-
-    def read(self, indices: Sequence[int], axis: int = 1) -> Array:
-        """The given rows, or with `axis` 0 views, as a new (view, row, column) array of unscaled values."""
-        with np.errstate(over="ignore"):
-            return np.array(self.take(self.order[axis], indices).transpose(self.order), np.float32, order="C")
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +74,11 @@ class Scan:
     @property
     def columns(self) -> int:
         return self.frames.shape[2]
+
+    @property
+    def stacks(self) -> dict[str, Frames]:
+        """The projections, and any flats and darks, by their names here."""
+        return {name: stack for name in ("frames", "flats", "darks") if (stack := getattr(self, name))}
 
     @property
     def fan(self) -> tuple[float, float] | None:

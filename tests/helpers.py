@@ -9,7 +9,7 @@ import numpy as np
 
 from ctridge import FanBeam, ParallelBeam, load_scan, reconstruct
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
-from ctridge.volume.unfinished import journal_type
+from ctridge.volume.job import journal_type
 
 HALF_TURN = np.arange(0, 180, 2.0)
 FULL_TURN = np.arange(0, 360, 3.0)

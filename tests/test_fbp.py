@@ -8,7 +8,7 @@ from skimage.transform import iradon
 
 from ctridge import ParallelBeam, reconstruct
 from ctridge.geometry.spacing import view_spacing
-from ctridge.limits import FILTERS
+from ctridge.methods.fbp import FILTERS
 from ctridge.projection.gridding import Gridding
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.phantoms import head

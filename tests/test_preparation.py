@@ -235,8 +235,8 @@ def test_an_object_that_covers_each_edge_in_some_views(report):
 
 
 def test_attenuation_that_starts_dark_at_one_end_is_no_blind_border():
-    from ctridge.calibration.signal import blind_columns
+    from ctridge.calibration.signal import unlit_columns
 
-    assert blind_columns(
+    assert unlit_columns(
         np.float32(np.tile(np.r_[np.zeros(9), np.full(55, 0.5)], (20, 1, 1)) + np.eye(20, 64, 30)[:, None])
     ) == (0, 0)

@@ -10,7 +10,7 @@ from scipy.ndimage import binary_erosion, gaussian_filter
 from skimage.filters import threshold_otsu
 
 from ctridge import load_scan, reconstruct
-from ctridge.workflows.plan import Plan, Request
+from ctridge.workflows.steps import posed
 
 
 def test_the_course_sweep_gives_the_published_errors(run, data):
@@ -104,7 +104,7 @@ def test_the_walnut_turning_either_way(run, data):
 
 def test_ring_removal_cuts_the_dead_stripes_and_spares_the_rest(data):
     scan = load_scan(data / "neutron_rings/sinogram_360_neutron_image.tif")
-    before, after = (Plan(scan, Request(remove_rings=on)).typical()[1] for on in (False, True))
+    before, after = (posed(scan, 1, remove_rings=on)[1].sinogram for on in (False, True))
     dead = np.array([314, 346])
     was, now = ((one[:, dead] - (one[:, dead - 1] + one[:, dead + 1]) / 2).mean(axis=0) for one in (before, after))
     assert (abs(now) <= abs(was) / 8).all()
@@ -114,7 +114,8 @@ def test_ring_removal_cuts_the_dead_stripes_and_spares_the_rest(data):
 
 def test_tv_predicts_the_views_of_the_tooth_that_it_did_not_see(data):
     scan = load_scan(data / "tooth/tooth.h5")
-    projector, measured = Plan(scan, Request(slices=0)).only_slice("This")
+    whole = posed(scan, 1, slices=0)[1]
+    projector, measured = whole.projector, whole.sinogram
     others = np.setdiff1d(np.arange(181), -(-181 * np.arange(45) // 45))
     image = reconstruct(scan, "tv", angles=45, slices=0).image
     assert distance(projector.select(others).forward(image), measured[others]) <= 0.020

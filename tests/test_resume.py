@@ -14,7 +14,7 @@ import tifffile
 from helpers import contents, counts, slices_done, stack, wait_for, write_exchange
 
 from ctridge.outputs.volume_file import VolumeFile
-from ctridge.volume import chunks
+from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.unfinished import Unfinished
 
 COMMAND = "reconstruct scan.h5 --tau 10"
@@ -51,9 +51,9 @@ def test_after_a_full_disk_only_the_rest_is_solved(run, fill_disk, monkeypatch, 
     said = fill_disk(f"reconstruct scan.h5 -o out.{suffix}").stderr
     assert all(words in said for words in ("No space left", f"out.{suffix}", "5 of 24 slices are kept", "--resume"))
     assert not Path(f"out.{suffix}").exists()
-    solved, solve = [], chunks.solve_chunk
+    solved, solve = [], Reconstruction.solve
     monkeypatch.setattr(
-        chunks, "solve_chunk", lambda job, indices, *rest: solved.extend(indices) or solve(job, indices, *rest)
+        Reconstruction, "solve", lambda job, indices, *rest: solved.extend(indices) or solve(job, indices, *rest)
     )
     assert "Chose" not in run(f"reconstruct scan.h5 -o out.{suffix} --resume --threads 1 --memory 1GB").stderr
     assert len(solved) == 19

@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ctridge import Projector, denoise, load_scan, reconstruct
-from ctridge.methods.solver import Solver
-from ctridge.methods.table import prepare
-from ctridge.recipe import Recipe
+from ctridge.methods.table import method_named
 from ctridge.simulate.ellipses import project_ellipses
 from ctridge.simulate.phantoms import head
+from ctridge.solvers.slice import Slice
 
 
 def differences(rows, columns):
@@ -33,7 +32,7 @@ def excess_over_convex_solver(image, X, y, tau, non_negative):
 
 
 def solve(geometry, y, tau, threads=None):
-    return prepare(Projector(geometry, threads), Recipe.of("tv", tau=tau), Solver())(np.float32(y), lambda: None)
+    return method_named("tv", tau=tau).solve(Slice(Projector(geometry, threads), np.float32(y)), lambda: None)
 
 
 @pytest.mark.parametrize("source", [None, 50])

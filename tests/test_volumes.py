@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageSequence
 
 from ctridge import load_scan, machine, reconstruct
+from ctridge.arrays import runs
 from ctridge.figures.cuts import draw_cuts
-from ctridge.volume import chunks
+from ctridge.volume import staging as stage
 
 
 @pytest.mark.parametrize("method", ["ridge", "kernel", "tv", "fbp"])
@@ -54,9 +55,9 @@ def test_the_stack_opens_page_by_page_with_its_pixel_size(run, report, rows):
 
 
 def test_a_stack_past_4_gb_is_a_bigtiff():
-    from ctridge.outputs.volume_file import VolumeFile
+    from ctridge.outputs.tiff import TiffFile
 
-    volume = VolumeFile.create(Path("large.tif"), (1100, 1000, 1000), None, {"iterations": 0})  # Sparse on the disk.
+    volume = TiffFile.create(Path("large.tif"), (1100, 1000, 1000), None, {"iterations": 0})  # Sparse on the disk.
     volume.write(1099, np.full((1, 1000, 1000), 7, np.float32))
     volume.amend({"iterations": 12})
     with tifffile.TiffFile("large.tif") as file:
@@ -84,7 +85,7 @@ def test_the_preview_is_legible(check_text, rows):
 @pytest.fixture(params=["memory", "spool"])
 def staging(request, monkeypatch):
     if request.param == "spool":
-        monkeypatch.setattr(chunks, "_DECODING_ROOM", 100_000)
+        monkeypatch.setattr(stage, "_DECODING_ROOM", 100_000)
 
 
 def test_a_tiff_folder_is_decoded_a_few_times_not_for_every_slice(run, monkeypatch, staging):
@@ -170,10 +171,10 @@ def test_a_cgroups_limits_are_respected(monkeypatch, tmp_path, membership, files
 
 
 @given(st.sets(st.integers(0, 60)), st.integers(1, 9))
-def test_chunks_cover_exactly_what_is_wanted(wanted, most):
-    runs = chunks.cut(sorted(wanted), most)
-    assert [index for run in runs for index in run] == sorted(wanted)
-    assert all(0 < len(run) <= most for run in runs)
+def test_slabs_cover_exactly_what_is_wanted(wanted, most):
+    slabs = runs(sorted(wanted), most)
+    assert [index for run in slabs for index in run] == sorted(wanted)
+    assert all(0 < len(run) <= most for run in slabs)
 
 
 def test_scans_of_one_name_are_named_after_their_folders(run):

@@ -9,7 +9,8 @@ import numpy as np
 from ctridge.arrays import Array, Doubles
 from ctridge.calibration.layout import follows_radians, stack_view_axis, view_axis
 from ctridge.errors import CtridgeError
-from ctridge.scan import Frames, Scan
+from ctridge.frames import Frames
+from ctridge.scan import Scan
 
 AXES = ("view", "row", "column")
 

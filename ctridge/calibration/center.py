@@ -19,7 +19,7 @@ from ctridge.arrays import Array, Doubles, Indices
 _GROUP = 24  # Views of neighbouring directions that are compared with each other.
 _MOST_GROUPS = 4
 _MODEL_ERROR = 3e-3  # The share of the signal's power that is never trusted: drift, beam hardening, aliasing.
-_MODEL_ERROR_IF_CUT_OFF = 3e-2
+_MODEL_ERROR_IF_TRUNCATED = 3e-2
 _STEPS_PER_COLUMN = 40
 _MOST_FREQUENCIES = 600
 
@@ -58,8 +58,8 @@ def agreed_center(
     return round(top, 2), round(top + slope * (rows - 1), 2)
 
 
-def parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimate:
-    """The most likely center of a (view, column) sinogram. `cut_off`: the object leaves the detector."""
+def parallel_center(sinogram: Array, angles: Doubles, truncated: bool) -> Estimate:
+    """The most likely center of a (view, column) sinogram. `truncated`: the object leaves the detector."""
     columns = sinogram.shape[1]
     groups = _groups(angles)
     low, high = np.percentile(sinogram[groups], [0.1, 99.9])
@@ -71,7 +71,7 @@ def parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimate
     slopes /= np.abs(slopes).max()
     length = scipy.fft.next_fast_len(2 * columns)
     half_turns = np.deg2rad(angles[groups][:, :, None] - angles[groups][:, None, :]) / 2
-    omega, weights = _likelihood(slopes, half_turns, length, cut_off)
+    omega, weights = _likelihood(slopes, half_turns, length, truncated)
 
     def estimate(window: Doubles | float) -> Estimate:
         spectra = -1j * scipy.fft.rfft(slopes * window, length)[..., 1 : omega.size + 1] * np.exp(-0.5j * omega)
@@ -125,10 +125,10 @@ def _groups(angles: Doubles) -> Indices:
     return np.asarray(order[(chosen[:, None] + 1 - size // 2 + np.arange(size)) % angles.size])
 
 
-def _likelihood(slopes: Doubles, half_turns: Doubles, length: int, cut_off: bool) -> tuple[Doubles, Doubles]:
+def _likelihood(slopes: Doubles, half_turns: Doubles, length: int, truncated: bool) -> tuple[Doubles, Doubles]:
     """The frequencies that bridge the gap to a mirror image, and for each the matrix W with q = zᵀWz."""
     columns = slopes.shape[-1] + 1
-    radius, model_error = (columns, _MODEL_ERROR_IF_CUT_OFF) if cut_off else (columns / 2, _MODEL_ERROR)
+    radius, model_error = (columns, _MODEL_ERROR_IF_TRUNCATED) if truncated else (columns / 2, _MODEL_ERROR)
     omega = 2 * np.pi * scipy.fft.rfftfreq(length)
     power = scipy.ndimage.uniform_filter1d((np.abs(scipy.fft.rfft(slopes, length)) ** 2).mean(axis=(0, 1)), 9)
     white = 4 * np.sin(omega / 2) ** 2  # The spectrum of the slopes of white noise.

@@ -28,12 +28,14 @@ def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
     reach = np.maximum(np.abs(offsets) - _SMOOTHING // 2, 0).astype(np.float32) * shadow
 
     edges = scipy.ndimage.uniform_filter1d(sinograms[..., [0, -1]], _SMOOTHING, axis=0)
-    cut_off = (edges > threshold).any(axis=1)
-    if cut_off.any():
-        cut_off = ((edges > threshold) & (~air_edges(sinograms, span) | (edges > max(threshold, span / 4)))).any(axis=1)
-    if cut_off.any():
+    truncated = (edges > threshold).any(axis=1)
+    if truncated.any():
+        truncated = ((edges > threshold) & (~air_edges(sinograms, span) | (edges > max(threshold, span / 4)))).any(
+            axis=1
+        )
+    if truncated.any():
         beyond = np.abs(offsets[[0, -1]]) * _overhang(sinograms, edges)
-        reach[:, [0, -1]] = np.where(cut_off, beyond, reach[:, [0, -1]])
+        reach[:, [0, -1]] = np.where(truncated, beyond, reach[:, [0, -1]])
 
     if (2 * reach <= (geometry.size + 1) * (np.abs(cos) + np.abs(sin))).all():
         return geometry.size

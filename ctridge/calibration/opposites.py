@@ -14,10 +14,10 @@ _MOST_VIEWS_COMPARED = 360
 _NARROWEST_OVERLAP = 6
 
 
-def find_center(sinogram: Array, angles: Doubles, distance: float | None, cut_off: bool) -> Estimate:
+def find_center(sinogram: Array, angles: Doubles, distance: float | None, truncated: bool) -> Estimate:
     """The center of any scan. A fan is first sorted into parallel views, which hardly depends on the center."""
     if distance is None:
-        found = _parallel_center(sinogram, angles, cut_off)
+        found = _parallel_center(sinogram, angles, truncated)
         if found.uncertainty <= 1:
             return found
         return min(found, center_of_mass(sinogram, angles), key=lambda estimate: estimate.uncertainty)
@@ -29,17 +29,17 @@ def find_center(sinogram: Array, angles: Doubles, distance: float | None, cut_of
         whole = measured.all(axis=1)
         if whole.sum() < 2:
             break
-        found = _parallel_center(parallel[whole], angles[whole], cut_off)
+        found = _parallel_center(parallel[whole], angles[whole], truncated)
     return found
 
 
-def _parallel_center(sinogram: Array, angles: Doubles, cut_off: bool) -> Estimate:
+def _parallel_center(sinogram: Array, angles: Doubles, truncated: bool) -> Estimate:
     """The likelihood favours a wide overlap with the mirror image. An axis near an edge leaves a narrow one.
 
     So if the object is cut off on a full turn, every center is also scored by how well its overlap matches.
     """
-    found, width = parallel_center(sinogram, angles, cut_off), sinogram.shape[1]
-    if not cut_off or np.ptp(angles) < 300 or width < 4 * _NARROWEST_OVERLAP:
+    found, width = parallel_center(sinogram, angles, truncated), sinogram.shape[1]
+    if not truncated or np.ptp(angles) < 300 or width < 4 * _NARROWEST_OVERLAP:
         return found
     detail = scipy.ndimage.gaussian_filter1d(sinogram - sinogram.mean(axis=0), max(1.0, width / 400), axis=1)
     compared = np.arange(0, angles.size, angles.size // _MOST_VIEWS_COMPARED + 1)

@@ -33,7 +33,7 @@ def guess_signal(values: Array) -> str | None:
     return "attenuation" if attenuation else "intensity"
 
 
-def blind_columns(values: Array) -> tuple[int, int]:
+def unlit_columns(values: Array) -> tuple[int, int]:
     """How many columns at each end of raw counts are masked, or in a collimator's shadow.
 
     There the readings leap from nearly nothing to the brightest level, and stay at it, in every view.
@@ -45,14 +45,14 @@ def blind_columns(values: Array) -> tuple[int, int]:
     few = max(4, round(0.03 * columns))
     lower, typical = np.percentile(values[:: len(values) // 64 + 1], [10, 50], axis=(0, 1)) / high
 
-    def blind(lower: Array, typical: Array) -> int:
+    def unlit(lower: Array, typical: Array) -> int:
         lit, bright = int((typical > 0.25).argmax()), int((typical > 0.8).argmax())
         start = bright + bright - lit  # Past the rest of a soft edge.
         beam = slice(start, start + few)
         leaps = 0 < lit <= bright and start <= columns // 4 and bright - lit <= few // 2
         return start if leaps and lower[beam].min() > 0.75 and np.ptp(typical[beam]) < 0.05 else 0
 
-    return blind(lower, typical), blind(lower[::-1], typical[::-1])
+    return unlit(lower, typical), unlit(lower[::-1], typical[::-1])
 
 
 def rows_with_object(values: Array) -> Indices:
@@ -62,7 +62,7 @@ def rows_with_object(values: Array) -> Indices:
     return np.flatnonzero(contrasts >= contrasts.max() / 5)
 
 
-def rows_to_survey(views: Array, count: int) -> list[int]:
+def rows_to_sample(views: Array, count: int) -> list[int]:
     """The middle row, and `count` spread over those in which a few (view, row, column) `views` show something."""
     holding = rows_with_object(scipy.ndimage.median_filter(views, (1, 1, 3)))  # Hot pixels are not an object.
     spread = holding[(2 * np.arange(count) + 1) * holding.size // (2 * count)]

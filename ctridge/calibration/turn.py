@@ -17,11 +17,14 @@ _NEAR_THE_SEAM = 8  # Views on each side that show how smooth the sinogram is th
 
 @dataclass(frozen=True, eq=False)
 class Turn:
-    """Questions to one sinogram. `center` is the stated one, and `cut_off` says that the object leaves the detector."""
+    """Tests candidate angles on a (view, column) sinogram, by its opposite rays and by its first and last views.
+
+    `center` is the stated one, if any. The sinogram is `truncated` if the object leaves the detector.
+    """
 
     sinogram: Array
     center: float | None
-    cut_off: bool
+    truncated: bool
 
     def goes_the_other_way(self, angles: Doubles, distance: float) -> bool:
         """Do a fan's opposite rays clearly match better with the ascending `angles` negated?"""
@@ -57,7 +60,9 @@ class Turn:
         return self._closing(180)
 
     def _center(self, angles: Doubles, distance: float | None) -> float:
-        return find_center(self.sinogram, angles, distance, self.cut_off).center if self.center is None else self.center
+        return (
+            find_center(self.sinogram, angles, distance, self.truncated).center if self.center is None else self.center
+        )
 
     def _mismatch(self, angles: Doubles, distance: float | None) -> float:
         return mismatch(self.sinogram, angles, self._center(angles, distance), distance)

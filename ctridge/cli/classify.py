@@ -1,6 +1,5 @@
 """`ctridge classify`."""
 
-import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,24 +64,28 @@ def classify(
     if classes and classes[0] == classes[1]:
         raise click.UsageError("--classes needs two different classes.")
     from ctridge.classify.labelled import load_labelled
+    from ctridge.classify.saving import FOR_ALL, FOR_TWO, save_classes
     from ctridge.classify.trials import all_classes, two_classes
-    from ctridge.workflows import saving
+    from ctridge.outputs.destination import Kept
+    from ctridge.outputs.names import folder_destination
 
-    console, started, path = Console(quiet, as_json), time.perf_counter(), None if source is None else Path(source)
+    console, path = Console(quiet, as_json), None if source is None else Path(source)
     with console.failing(source):
-        data = load_labelled(path)
-        destination = saving.classify_destination(bool(classes), output, path, overwrite)
+        data, usual = load_labelled(path), f"{path.stem if path else 'digits'}_classify"
+        destination = folder_destination(
+            output, usual, FOR_TWO if classes else FOR_ALL, overwrite, Kept([path] if path else [])
+        )
         destination.check()
         if classes:
             pair = two_classes(data, classes, features, test_size, seed)
-            paths = saving.save_two_classes(pair, destination)
-            text, record = _pair_report(pair, "standardized" if standardize else "raw")
+            paths, (text, record) = (
+                save_classes(pair, destination),
+                _pair_report(pair, "standardized" if standardize else "raw"),
+            )
         else:
             everything = all_classes(data, features, standardize, threshold, test_size, seed)
-            paths, (text, record) = saving.save_all_classes(everything, destination), _full_report(everything)
-    console.wrote(paths)
-    files = {"input": source, "output": str(paths[0].parent), "preview": str(paths[0])}
-    console.report(text, {**files, **record, "seed": seed, "seconds": round(time.perf_counter() - started, 3)})
+            paths, (text, record) = save_classes(everything, destination), _full_report(everything)
+    console.report_folder(source, paths, text, record | {"seed": seed})
 
 
 def _pair_report(found: "TwoClasses", chosen: str) -> Report:

@@ -1,6 +1,7 @@
 """Messages, progress bars and reports."""
 
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ctridge.errors import CtridgeError
-from ctridge.limits import DETAIL_WIDTH, NAMES
+from ctridge.limits import DETAIL_WIDTH
 from ctridge.progress import Progress, Tick, no_progress
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ class Console:
     def __init__(self, quiet: bool, as_json: bool = False) -> None:
         import logging
 
-        self.as_json = as_json
+        self.as_json, self._started = as_json, time.perf_counter()
         self.progress: Progress = _bar if sys.stderr.isatty() and not quiet else no_progress
         self._log = logging.getLogger("ctridge")
         self._log.setLevel(logging.WARNING if quiet else logging.INFO)
@@ -49,17 +50,16 @@ class Console:
         """One line on how an image was made, and a warning if its solve did not finish."""
         parts = [f"{name.replace('_', ' ')} {plain_value(value)}" for name, value in result.recipe.settings().items()]
         parts += [f"{result.views} views", " x ".join(map(str, result.shape))]
-        if result.method != "fbp":
-            parts.append(f"{result.iterations} steps" + " (the limit)" * (not result.converged and result.tau == 0))
+        warning = None if result.converged else result.recipe.shortfall(result.iterations)
+        if result.iterations:
+            parts.append(f"{result.iterations} steps" + " (the limit)" * (not result.converged and not warning))
         scores = ("PSNR {:.2f} dB", result.psnr), ("SSIM {:.3f}", result.ssim)
         parts += [form.format(score) for form, score in scores if score]
-        self.note(f"{NAMES[result.method]}: {', '.join(parts)}.")
+        self.note(f"{result.recipe.title}: {', '.join(parts)}.")
         if result.contrast_loss is not None:
             self.note(contrast_cost(result))
-        if not result.converged and result.method == "omp":
-            self.warn("Those pixels explain less than half of the data. Raise --nonzeros, or use --method tv.")
-        elif not result.converged and result.tau != 0:
-            self.warn(f"The solve hit its limit of {result.iterations} steps. Raise --max-iterations, --tol or --tau.")
+        if warning:
+            self.warn(warning)
 
     @contextmanager
     def failing(self, source: str | None) -> Iterator[None]:
@@ -70,8 +70,10 @@ class Console:
             self.fail(source, error)
             raise SystemExit(1) from error
 
-    def wrote(self, paths: Sequence[Path]) -> None:
+    def report_folder(self, source: str | None, paths: Sequence[Path], text: str, record: dict[str, object]) -> None:
         self.note(f"Wrote {paths[0]}, with {', '.join(path.name for path in paths[1:])} beside it.")
+        files = {"input": source, "output": str(paths[0].parent), "preview": str(paths[0])}
+        self.report(text, files | record | {"seconds": round(time.perf_counter() - self._started, 3)})
 
     def fail(self, source: str | None, error: Exception) -> None:
         """Report a scan that could not be processed."""
@@ -104,10 +106,10 @@ def contrast_cost(result: "Result") -> str:
     return f"Ridge at tau = {result.tau:g} takes about {share} of the contrast of a detail {DETAIL_WIDTH} pixels wide."
 
 
-def result_record(result: "Result", seconds: float) -> dict[str, object]:
+def result_record(result: "Result") -> dict[str, object]:
     scores = {} if result.rmse is None else {"rmse": result.rmse, "psnr": result.psnr, "ssim": result.ssim}
     cost = {} if result.contrast_loss is None else {"contrast_loss": round(result.contrast_loss, 4)}
-    return {**result.settings(), **cost, "seconds": round(seconds, 3), **scores}
+    return {**result.settings(), **cost, **scores}
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """`ctridge denoise`."""
 
-import time
 from pathlib import Path
 
 import click
@@ -8,8 +7,8 @@ import click
 from ctridge import limits
 from ctridge.cli import options
 from ctridge.cli.console import Console
+from ctridge.cli.scans import Report, each_input
 from ctridge.cli.values import Number
-from ctridge.errors import CtridgeError
 
 
 @click.command(short_help="Filter finished images or stacks.")
@@ -22,6 +21,7 @@ from ctridge.errors import CtridgeError
     help="A filter that keeps edges. The weight is in the image's unit: start near the noise's standard deviation.",
 )
 @options.threads_option
+@options.memory_option
 @options.file_options
 @options.json_option
 def denoise(
@@ -29,6 +29,7 @@ def denoise(
     sigma: float | None,
     tv: float | None,
     threads: int | None,
+    memory: int | None,
     output: str | None,
     kind: str | None,
     overwrite: bool,
@@ -45,27 +46,21 @@ def denoise(
     if (sigma is None) == (tv is None):
         raise click.UsageError("Give either --sigma S or --tv WEIGHT.")
     options.check_files(output, kind, len(images))
+    from ctridge.inputs import files_behind
     from ctridge.outputs.destination import Kept
+    from ctridge.outputs.names import file_destination
     from ctridge.readers.finished import open_finished
-    from ctridge.readers.formats import files_behind
-    from ctridge.workflows import saving
-    from ctridge.workflows.denoise_files import denoise_file
+    from ctridge.volume.driver import Running
+    from ctridge.volume.executors import Executor
+    from ctridge.workflows.denoise import denoise_file
 
-    console, failed, keep = Console(quiet, as_json), False, Kept(map(Path, images))
+    def work(source: str, stem: str) -> Report:
+        destination = file_destination(output, f"{stem}_denoised", [kind or "tif", "png"], overwrite, keep)
+        how = Running(Executor(threads), console.progress, memory)
+        paths, (slices, *shape) = denoise_file(Path(source), destination, sigma, tv, how)
+        return paths, {"sigma": sigma, "tv": tv, "slices": slices, "shape": shape}
+
+    console, keep = Console(quiet, as_json), Kept(map(Path, images))
     if overwrite:
         keep.add(files_behind(images, open_finished))
-    for source, stem in zip(images, saving.distinct_stems(images), strict=True):
-        started = time.perf_counter()
-        try:
-            destination = saving.file_destination(output, f"{stem}_denoised", [kind or "tif", "png"], overwrite, keep)
-            paths, (slices, *shape) = denoise_file(Path(source), destination, sigma, tv, threads, console.progress)
-        except (CtridgeError, MemoryError) as error:
-            console.fail(source, error)
-            failed = True
-            continue
-        keep.add(paths)
-        files = {"input": source, "output": str(paths[0]), "preview": str(paths[1]) if len(paths) > 1 else None}
-        made = {"sigma": sigma, "tv": tv, "slices": slices, "shape": shape}
-        console.report(paths[0], {**files, **made, "seconds": round(time.perf_counter() - started, 3)})
-    if failed:
-        raise SystemExit(1)
+    each_input(images, keep, work, console)

@@ -6,6 +6,7 @@ import click
 
 from ctridge.cli import options
 from ctridge.cli.console import Console
+from ctridge.cli.scans import open_scan
 
 
 @click.command(short_help="Show what a scan states, and what its data imply.")
@@ -24,20 +25,23 @@ def info(source: str | None, output: str | None, overwrite: bool, quiet: bool, a
     description = options.take_description(settings)
     options.check_suffix(output, ["png"])
     from ctridge.outputs.destination import Kept
-    from ctridge.workflows import saving
+    from ctridge.outputs.names import file_destination, stem_of
     from ctridge.workflows.info import inspect
 
     console, picture = Console(quiet, as_json), None
     with console.failing(source):
-        scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.file_destination(
-            output, f"{saving.stem_of(source)}_info", ["png"], overwrite, Kept(scan.inputs.reached())
+        scan = open_scan(source, description, settings["angles"], console)
+        destination = file_destination(
+            output, f"{stem_of(source)}_info", ["png"], overwrite, Kept(scan.inputs.reached())
         )
         if output:
             destination.check()
         findings = inspect(scan, picture=output is not None, **settings)
         if output:
-            picture = str(saving.save_overview(findings, destination))
+            from ctridge.figures.overview import draw_overview
+            from ctridge.outputs.png import write_png
+
+            picture = str(destination.write([lambda path: write_png(path, draw_overview(findings))])[0])
             console.note(f"Wrote {picture}.")
     if findings.problem:
         console.warn(findings.problem)

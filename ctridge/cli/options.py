@@ -1,25 +1,24 @@
 """Options that several commands share, declared once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from ctridge import limits
-from ctridge.cli.console import Console
-from ctridge.cli.values import Center, Number, Rows, Views
+from ctridge.cli.console import plain_value
+from ctridge.cli.values import Bytes, Center, Number, Rows, Views
+from ctridge.corrections import table as corrections
 from ctridge.errors import CtridgeError
-from ctridge.recipe import SETTINGS, SOLVER_OPTIONS, Recipe, check_applies
-
-if TYPE_CHECKING:
-    from ctridge.scan import Scan
+from ctridge.methods.table import DEFAULT, METHODS, OPTIONS, takers
+from ctridge.option import Option, option_name
+from ctridge.outputs.formats import FORMATS, SUFFIXES
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 VIEWS, SIZE = click.IntRange(1, limits.MAX_VIEWS), click.IntRange(1, limits.MAX_SIZE)
-_SPELLINGS = {"tiff": "tif", "hdf5": "h5"}
 FOOTPRINT = click.Choice(limits.FOOTPRINTS)
 FILE = click.Path(readable=False)  # A file that cannot be read is a failed scan, not wrong usage.
 
@@ -31,6 +30,47 @@ def together(*options: Decorator) -> Decorator:
         return command
 
     return apply
+
+
+def declared(name: str, option: Option, help: str) -> Decorator:
+    """One from a table. Like all that shape a result, it is None or False unless given."""
+    if option.limits is None:
+        kind: dict[str, Any] = {"type": click.Choice(option.choices)} if option.choices else {"is_flag": True}
+    elif option.whole:
+        kind = {"type": click.IntRange(*option.limits), "metavar": option.metavar}
+    else:
+        kind = {
+            "type": Number(*option.limits, ["auto"] * option.auto),
+            "metavar": f"{option.metavar}{'|auto' * option.auto}",
+        }
+    return click.option(option_name(name), help=help, **kind)
+
+
+def _default(value: object) -> str:
+    return "" if value is None else f" Default: {plain_value(value)}."
+
+
+def method_options(only: str | None = None, without: Collection[str] = ()) -> Decorator:
+    """--method and the options of all methods, or those of `only` one."""
+
+    def described(name: str, option: Option) -> Decorator:
+        defaults = {method: METHODS[method].options()[name].default for method in ([only] if only else takers(name))}
+        usual = ", ".join(f"{plain_value(value)} for {method}" for method, value in defaults.items())
+        where = f" For {', '.join(defaults)}." * (not only and len(defaults) < len(METHODS))
+        return declared(
+            name,
+            option,
+            option.help
+            + (
+                f" Default: {usual}."
+                if len({*defaults.values()}) > 1
+                else _default(next(iter(defaults.values()))) + where
+            ),
+        )
+
+    choice = click.option("--method", type=click.Choice(tuple(METHODS)), help=f"How to solve.{_default(DEFAULT)}")
+    options = METHODS[only].options() if only else OPTIONS
+    return together(*[choice] * (not only), *(described(*item) for item in options.items() if item[0] not in without))
 
 
 theta_unit_option = click.option(
@@ -120,80 +160,20 @@ scan_options = together(
         metavar="M",
         help="Output width in binned pixels. Default: what the scan states, else the detector's.",
     ),
-    click.option(
-        "--bin", type=click.IntRange(1, limits.MAX_BIN), default=1, metavar="B", help="Average B columns and B rows."
-    ),
-    click.option("--remove-rings", is_flag=True, help="Filter stripes from the sinogram."),
-    click.option(
-        "--ring-width",
-        type=click.IntRange(3, limits.MAX_RING_WIDTH),
-        default=limits.RING_WIDTH,
-        metavar="PX",
-        help=f"The filter's window: over twice the widest stripe. Default: {limits.RING_WIDTH}.",
-    ),
+    click.option("--bin", type=click.IntRange(1, limits.MAX_BIN), metavar="B", help="Average B columns and B rows."),
+    *(declared(name, option, option.help + _default(option.default)) for name, option in corrections.OPTIONS.items()),
     *_DESCRIBING.values(),
 )
-
-method_options = together(
-    click.option(
-        "--method", type=click.Choice(tuple(limits.METHODS)), default="ridge", show_default=True, help="How to solve."
-    ),
-    click.option("--kernel", type=click.Choice(tuple(limits.KERNELS)), help="For kernel: the prior. Default: matern."),
-    click.option(
-        "--length-scale",
-        type=Number(*limits.LENGTH_SCALES),
-        metavar="PX",
-        help=f"For kernel: how far pixels are alike. Default: {limits.KERNELS['matern']:g}, "
-        f"or {limits.KERNELS['gaussian']:g} if gaussian.",
-    ),
-    click.option(
-        "--filter", type=click.Choice(limits.FILTERS), help="For fbp. Default: ramp, or chosen with --cutoff auto."
-    ),
-    click.option(
-        "--cutoff",
-        type=Number(*limits.CUTOFFS, ["auto"]),
-        metavar="F|auto",
-        help="For fbp: where the filter ends, as a share of the Nyquist frequency. Default: 1.",
-    ),
-    click.option(
-        "--nonzeros", type=click.IntRange(1, limits.MAX_NONZEROS), metavar="T", help="For omp: the pixels to fill."
-    ),
-)
-
-
-def tau_option(default: str) -> Decorator:
-    return click.option(
-        "--tau",
-        type=Number(0, limits.MAX_TAU, ["auto"]),
-        metavar="T|auto",
-        help=f"Weight of the penalty. Default: {default}.",
-    )
-
 
 threads_option = click.option(
     "--threads", type=click.IntRange(1, limits.MAX_THREADS), metavar="N", help="Default: every usable CPU."
 )
 
-solver_options = together(
-    click.option(
-        "--tol",
-        type=Number(0, 1),
-        help="Stopping tolerance. Default: {ridge:g} for ridge, {kernel:g} for kernel, {tv:g} for tv.".format(
-            **limits.TOLERANCES
-        ),
-    ),
-    click.option(
-        "--max-iterations",
-        type=click.IntRange(1, limits.MAX_ITERATIONS),
-        metavar="N",
-        help=f"Step limit. Default: {limits.STEPS_WITH_PENALTY}, or {limits.STEPS_WITHOUT_PENALTY} at tau 0.",
-    ),
-    click.option(
-        "--projector",
-        type=click.Choice(limits.FORMS),
-        help="For ridge: store the matrix, or apply it without storing. Default: auto, by size.",
-    ),
-    threads_option,
+memory_option = click.option(
+    "--memory",
+    type=Bytes(),
+    metavar="SIZE",
+    help="The most to use, as in 2GB. Default: half of what the machine allows.",
 )
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Report one JSON object a line, one per scan.")
@@ -214,14 +194,14 @@ def _not_empty(ctx: click.Context, param: click.Parameter, value: str | None) ->
 
 
 file_options = together(
-    output_options("PATH", "A .tif, .npy, .h5 or .png file, or a folder. Default: the working folder."),
-    click.option("--format", "kind", type=click.Choice(limits.FORMATS), help="What a folder gets. Default: tif."),
+    output_options("PATH", f"A file ({', '.join(FORMATS)}), or a folder. Default: the working folder."),
+    click.option("--format", "kind", type=click.Choice(tuple(FORMATS)), help="What a folder gets. Default: tif."),
 )
 
 
-def check_suffix(output: str | None, suffixes: Sequence[str]) -> None:
+def check_suffix(output: str | None, suffixes: Collection[str]) -> None:
     """Refuse an output file of a kind that the command does not write."""
-    from ctridge.workflows.saving import is_folder
+    from ctridge.outputs.names import is_folder
 
     if not is_folder(output) and Path(str(output)).suffix.lower().lstrip(".") not in suffixes:
         kinds = ", ".join(f".{suffix}" for suffix in suffixes)
@@ -230,15 +210,15 @@ def check_suffix(output: str | None, suffixes: Sequence[str]) -> None:
 
 def check_files(output: str | None, kind: str | None, inputs: int) -> None:
     """Refuse an `-o` and a `--format` that cannot hold one result for each input."""
-    from ctridge.workflows.saving import is_folder
+    from ctridge.outputs.names import is_folder
 
     if is_folder(output):
         return
     if inputs > 1:
         raise click.UsageError(f"Several inputs need a folder: end -o {output} with /.")
-    check_suffix(output, [*limits.FORMATS, *_SPELLINGS])
+    check_suffix(output, SUFFIXES)
     suffix = Path(str(output)).suffix.lower()[1:]
-    if kind and kind != _SPELLINGS.get(suffix, suffix):
+    if kind and kind != SUFFIXES[suffix]:
         raise click.UsageError(f"--format {kind} does not match -o {output}.")
 
 
@@ -249,8 +229,8 @@ def take_description(options: dict[str, Any]) -> dict[str, Any]:
         raise click.UsageError("Give the angles by --theta or by --range, not both.")
     if description["endpoint"] and not description["angle_range"]:
         raise click.UsageError("--endpoint applies only to --range.")
-    if was_given("ring_width") and not options["remove_rings"]:
-        raise click.UsageError("--ring-width applies only to --remove-rings.")
+    with as_usage():
+        corrections.take_corrections(dict(options), strict=True)
     if click.get_current_context().command.name != "sweep":
         if isinstance(description["center"], list):
             raise click.UsageError("Only sweep takes a list for --center. Write a fraction with a point, as in 295.5.")
@@ -268,22 +248,5 @@ def as_usage() -> Iterator[None]:
         raise click.UsageError(str(error)) from error
 
 
-def check_method(options: dict[str, Any]) -> None:
-    with as_usage():
-        Recipe.of(options["method"], **{name: options.get(name) for name in SETTINGS})
-        check_applies(options["method"], [name for name in SOLVER_OPTIONS if options[name] is not None])
-
-
 def was_given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is not click.core.ParameterSource.DEFAULT
-
-
-def open_scan(
-    source: str | None, description: dict[str, Any], angles: int | list[int] | None, console: Console
-) -> "Scan":
-    from ctridge.workflows.load import load_scan
-
-    if source is None:
-        views = ", ".join(map(str, angles)) if isinstance(angles, list) else angles or limits.SAMPLE_VIEWS_USED
-        console.note(f"No scan given: using the built-in sample at {views} views.")
-    return load_scan(source, **description)

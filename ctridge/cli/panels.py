@@ -1,7 +1,5 @@
 """The report that `sweep` and `compare` share."""
 
-from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctridge.cli.console import aligned, plain_value, result_record
@@ -27,8 +25,7 @@ def table(found: "Sweep") -> str:
 
 def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
     result, record = panel.result, panel.record()
-    chosen = {name: value for name, value in result.recipe.settings().items() if name not in ("kernel", "length_scale")}
-    setting = ", ".join(f"{name} {plain_value(value)}" for name, value in chosen.items())
+    setting = ", ".join(f"{name} {plain_value(value)}" for name, value in result.recipe.weights().items())
     counted = result.iterations and panel.varied != "sigma"
     return {
         "setting": setting if panel.varied in ("method", "views") else "",
@@ -44,11 +41,10 @@ def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
     }
 
 
-def sweep_record(source: str | None, found: "Sweep", paths: Sequence[Path], seconds: float) -> dict[str, object]:
+def sweep_record(found: "Sweep") -> dict[str, object]:
     panels = [
         {**panel.result.recipe.settings(), **panel.record()}
         | ({} if panel.seconds is None else {"seconds": round(panel.seconds, 3)})
         for panel in found.panels
     ]
-    files = {"input": source, "output": str(paths[0].parent), "preview": str(paths[0])}
-    return {**files, **result_record(found.winner.result, seconds), "estimate": found.estimate, "panels": panels}
+    return {**result_record(found.winner.result), "estimate": found.estimate, "panels": panels}

@@ -1,42 +1,23 @@
 """`ctridge reconstruct`."""
 
-import gc
-import time
-from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from ctridge import limits
 from ctridge.cli import options
 from ctridge.cli.console import Console, result_record
-from ctridge.cli.values import Bytes, Number
-from ctridge.errors import CtridgeError
-
-if TYPE_CHECKING:
-    from ctridge.workflows.reconstruct_file import Saved
+from ctridge.cli.scans import Report, each_input, open_scan
+from ctridge.methods.table import take_method
 
 
 @click.command(short_help="Make one image or volume per scan.")
 @click.argument("scans", nargs=-1, type=options.FILE, metavar="[SCAN]...")
-@options.tau_option("auto, or for ridge 0 with --sigma")
-@click.option(
-    "--sigma",
-    type=Number(0, limits.MAX_SIGMA, ["auto"]),
-    metavar="S|auto",
-    help="Gaussian filter afterwards, in pixels.",
-)
-@options.method_options
+@options.method_options()
 @options.scan_options
-@options.solver_options
-@click.option(
-    "--memory",
-    type=Bytes(),
-    metavar="SIZE",
-    help="The most to use, as in 2GB. Default: half of what the machine allows.",
-)
+@options.threads_option
+@options.memory_option
 @click.option("--scheduler", metavar="ADDRESS", help="Solve on the workers of this Dask scheduler.")
 @options.file_options
 @click.option("--resume", is_flag=True, help="Finish unfinished volumes, and skip finished scans.")
@@ -63,50 +44,31 @@ def reconstruct(
       ctridge reconstruct scans/*.h5 --memory 4GB --resume -o volumes/
     """
     description = options.take_description(settings)
-    options.check_method(settings)
+    with options.as_usage():
+        take_method(dict(settings))
     options.check_files(output, kind, len(scans))
+    from ctridge.inputs import files_behind
     from ctridge.outputs.destination import Kept
-    from ctridge.readers.formats import files_behind, read_scan
+    from ctridge.outputs.names import file_destination
+    from ctridge.readers.formats import read_scan
     from ctridge.volume.cluster import connected
-    from ctridge.workflows import saving
-    from ctridge.workflows.reconstruct_file import Running, reconstruct_file
+    from ctridge.volume.driver import Running
+    from ctridge.volume.executors import Executor
+    from ctridge.workflows.reconstruct_file import reconstruct_file
 
-    console, failed = Console(quiet, as_json), False
-    sources: Sequence[str | None] = scans or [None]
-    keep = Kept(map(Path, scans))
+    def work(source: str | None, stem: str) -> Report:
+        scan = open_scan(source, description | {"memory": memory}, settings["angles"], console)
+        keep.add(scan.inputs.reached())
+        destination = file_destination(output, stem, [kind or "tif", "png"], overwrite, keep)
+        paths, result, stored = reconstruct_file(scan, description, destination, how, resume, **settings)
+        if result is None:
+            return paths, {name: stored[name] for name in stored if name not in ("job", "ctridge")} | {"skipped": True}
+        console.describe(result)
+        return paths, result_record(result)
+
+    console, keep, threads = Console(quiet, as_json), Kept(map(Path, scans)), settings["threads"]
     if overwrite and len(scans) > 1:
         keep.add(files_behind(scans, lambda path: read_scan(path, description["dataset"])))
-    with nullcontext() if scheduler is None else connected(scheduler) as cluster:
-        running = Running(console.progress, resume, memory, cluster)
-        for place, (source, stem) in enumerate(zip(sources, saving.distinct_stems(sources), strict=True), 1):
-            started = time.perf_counter()
-            if len(sources) > 1:
-                gc.collect(1)  # The last scan's figure holds its arrays in cycles.
-                console.note(f"Scan {place} of {len(sources)}: {source}")
-            try:
-                scan = options.open_scan(source, description, settings["angles"], console)
-                keep.add(scan.inputs.reached())
-                destination = saving.file_destination(output, stem, [kind or "tif", "png"], overwrite, keep)
-                saved = reconstruct_file(scan, description, destination, running, **settings)
-            except (CtridgeError, MemoryError) as error:
-                console.fail(source, error)
-                failed = True
-                continue
-            keep.add(saved.paths)
-            _report(console, source, saved, time.perf_counter() - started)
-    if failed:
-        raise SystemExit(1)
-
-
-def _report(console: Console, source: str | None, saved: "Saved", seconds: float) -> None:
-    files = {
-        "input": source,
-        "output": str(saved.paths[0]),
-        "preview": str(saved.paths[1]) if saved.paths[1:] else None,
-    }
-    if saved.result is None:
-        stored = {name: value for name, value in saved.settings.items() if name not in ("job", "ctridge")}
-        console.report(saved.paths[0], files | stored | {"seconds": round(seconds, 3), "skipped": True})
-    else:
-        console.describe(saved.result)
-        console.report(saved.paths[0], files | result_record(saved.result, seconds))
+    with nullcontext(Executor(threads)) if scheduler is None else connected(scheduler, threads) as executor:
+        how = Running(executor, console.progress, memory)
+        each_input(scans or [None], keep, work, console)

@@ -1,7 +1,6 @@
 """`ctridge sweep`."""
 
 import math
-import time
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,8 +9,10 @@ from ctridge import limits
 from ctridge.cli import options
 from ctridge.cli.console import Console, contrast_cost
 from ctridge.cli.panels import panel_name, sweep_record, table
+from ctridge.cli.scans import scan_and_folder
 from ctridge.cli.values import Numbers
-from ctridge.recipe import check_sweep
+from ctridge.methods.lists import check_lists
+from ctridge.methods.table import take_method
 
 if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
@@ -35,12 +36,12 @@ def _listed(values: tuple[float, ...]) -> str:
     type=Numbers(0, limits.MAX_SIGMA, optional=True),
     help=f"For ridge: filters of the tau 0 image, in pixels; '' for none. Default: {_listed(limits.SWEEP_SIGMAS)}.",
 )
-@options.method_options
+@options.method_options(without=("tau", "sigma"))
 @options.scan_options
-@options.solver_options
+@options.threads_option
 @options.output_options("DIR", "The folder to write. Default: the scan's name with _sweep.")
 @options.json_option
-def sweep(source: str | None, output: str | None, overwrite: bool, quiet: bool, as_json: bool, **settings: Any) -> None:
+def sweep(source: str | None, quiet: bool, as_json: bool, **settings: Any) -> None:
     """Reconstruct one slice of SCAN at many tau and sigma, and mark the best. With no SCAN, use the built-in sample.
 
     Writes grid.png, curves.png, panels.tif and results.csv.
@@ -55,26 +56,18 @@ def sweep(source: str | None, output: str | None, overwrite: bool, quiet: bool, 
     description = options.take_description(settings)
     if isinstance(description["center"], list):
         settings["centers"], description["center"] = description["center"], None
-    options.check_method(settings)
     with options.as_usage():
         counts = settings["angles"] if isinstance(settings["angles"], list) else None
-        check_sweep(settings["method"], settings["taus"], settings["sigmas"], settings.get("centers"), counts)
-    from ctridge.outputs.destination import Kept
-    from ctridge.workflows import saving
+        check_lists(take_method(dict(settings)), settings["taus"], settings["sigmas"], settings.get("centers"), counts)
+    from ctridge.workflows.saving import save_sweep
     from ctridge.workflows.sweep import sweep as run
 
-    console, started = Console(quiet, as_json), time.perf_counter()
-    with console.failing(source):
-        scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.folder_destination(
-            "sweep", output, saving.stem_of(source), overwrite, Kept(scan.inputs.reached())
-        )
-        destination.check()
+    console = Console(quiet, as_json)
+    with scan_and_folder("sweep", source, description, settings, console) as (scan, destination):
         found = run(scan, progress=console.progress, **settings)
-        paths = saving.save_sweep(found, destination)
-    console.wrote(paths)
+        paths = save_sweep(found, destination)
     verdict = {"tau": _best_weight, "center": _best_center, "views": _fewest_views}[found.varied](found)
-    console.report(f"{table(found)}\n\n{verdict}", sweep_record(source, found, paths, time.perf_counter() - started))
+    console.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found))
 
 
 def _error(panel: "Panel") -> float:

@@ -1,6 +1,5 @@
 """`ctridge uncertainty`."""
 
-import time
 from typing import Any
 
 import click
@@ -8,12 +7,13 @@ import click
 from ctridge import limits
 from ctridge.cli import options
 from ctridge.cli.console import Console, result_record
+from ctridge.cli.scans import scan_and_folder
 from ctridge.cli.values import Number
 
 
 @click.command(short_help="Map the noise and the bias of a ridge image.")
 @click.argument("source", required=False, type=options.FILE, metavar="[SCAN]")
-@options.tau_option("auto")
+@options.method_options(only="ridge", without=["sigma"])
 @click.option(
     "--noise",
     type=Number(0, limits.MAX_NOISE),
@@ -21,12 +21,10 @@ from ctridge.cli.values import Number
     help="Standard deviation of every line integral, after any --bin. Default: each ray's, estimated from the scan.",
 )
 @options.scan_options
-@options.solver_options
+@options.threads_option
 @options.output_options("DIR", "The folder to write. Default: the scan's name with _uncertainty.")
 @options.json_option
-def uncertainty(
-    source: str | None, output: str | None, overwrite: bool, quiet: bool, as_json: bool, **settings: Any
-) -> None:
+def uncertainty(source: str | None, quiet: bool, as_json: bool, **settings: Any) -> None:
     """Map the standard deviation and the bias of one ridge slice of SCAN, and plot both against tau.
     With no SCAN, use the built-in sample.
 
@@ -38,21 +36,14 @@ def uncertainty(
       ctridge uncertainty scan.h5 --tau 100 --noise 0.01
     """
     description = options.take_description(settings)
-    from ctridge.outputs.destination import Kept
-    from ctridge.workflows import saving
+    from ctridge.workflows.saving import save_uncertainty
     from ctridge.workflows.uncertainty import uncertainty as run
 
-    console, started = Console(quiet, as_json), time.perf_counter()
-    with console.failing(source):
-        scan = options.open_scan(source, description, settings["angles"], console)
-        destination = saving.folder_destination(
-            "uncertainty", output, saving.stem_of(source), overwrite, Kept(scan.inputs.reached())
-        )
-        destination.check()
+    console = Console(quiet, as_json)
+    with scan_and_folder("uncertainty", source, description, settings, console) as (scan, destination):
         found = run(scan, progress=console.progress, **settings)
-        paths = saving.save_uncertainty(found, destination)
+        paths = save_uncertainty(found, destination)
     console.describe(found.result)
-    console.wrote(paths)
     (least, most), unit = found.noise, found.result.unit
     lines = [
         f"ray noise           {least:.3g}"
@@ -62,10 +53,7 @@ def uncertainty(
         f"bias                {found.rms_bias:.3g} {unit} (root mean square{', estimated' * found.estimated})",
         f"least error at      tau = {found.best_tau:g}",
     ]
-    record = {
-        **{"input": source, "output": str(paths[0].parent), "preview": str(paths[0])},
-        **result_record(found.result, time.perf_counter() - started),
-        **{"ray_noise": found.noise, "std": found.rms_std, "bias": found.rms_bias},
-        **{"bias_estimated": found.estimated, "best_tau": found.best_tau},
-    }
-    console.report("\n".join(lines), record)
+    record = {"ray_noise": found.noise, "std": found.rms_std, "bias": found.rms_bias, "bias_estimated": found.estimated}
+    console.report_folder(
+        source, paths, "\n".join(lines), result_record(found.result) | record | {"best_tau": found.best_tau}
+    )

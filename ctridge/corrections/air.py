@@ -4,9 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.arrays import Array
+from ctridge.block import Block
+from ctridge.facts import Calibration
 
 _STEADY = 0.06  # Air varies by less than this share of the scan's range.
 _LEVEL = 0.7  # Air's slope, carried on to the middle column, rises less than this share of the range.
+
+
+def air_by_row(block: Block, known: Calibration) -> Block:
+    """Take each row's own level of air from it."""
+    for index in range(len(block.rows) if known.air_by_row else 0):
+        block.values[:, index] -= find_air(block.values[:, index, None], known.span) or 0
+    return block
 
 
 def edge_width(columns: int) -> int:
@@ -37,9 +46,8 @@ def air_edges(sinograms: Array, span: float | None = None) -> NDArray[np.bool_]:
     return np.array([[_is_air(side, span, noise) for side in (row, row[:, ::-1])] for row in rows])
 
 
-def find_air(sinograms: Array, span: float | None = None) -> float | None:
+def find_air(sinograms: Array, span: float) -> float | None:
     """The attenuation that the edges show where they are air: 0 if noise explains it, None if none is air."""
-    span = float(np.ptp(value_range(sinograms))) if span is None else span
     width = edge_width(sinograms.shape[2])
     edges = np.stack([sinograms[..., :width], sinograms[..., -width:]], axis=2).transpose(1, 2, 0, 3)
     edges = edges[air_edges(sinograms, span)]

@@ -3,11 +3,19 @@
 import numpy as np
 
 from ctridge.arrays import Array
+from ctridge.block import Block
+from ctridge.facts import Calibration
 
 _STANDS_OUT = 5.0  # Times the typical column's correction.
 
 
-def remove_rings(sinogram: Array, center: float, width: int) -> Array:
+def rings(block: Block, known: Calibration, remove_rings: bool, ring_width: int) -> Block:
+    for index, row in enumerate(block.rows):
+        block.values[:, index] = remove_stripes(block.values[:, index], known.center_at(row), ring_width)
+    return block
+
+
+def remove_stripes(sinogram: Array, center: float, width: int) -> Array:
     """Sort each column by value, and take the median of `width` columns (Vo, Atwood and Drakopoulos, 2018).
 
     The filter also flattens a tube about the axis. But a tube marks both sides of the axis alike, and

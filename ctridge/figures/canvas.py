@@ -10,7 +10,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ctridge.limits import NAMES
 from ctridge.result import Panel, Result, Sweep
 
 DPI = 100
@@ -38,18 +37,8 @@ def render(figure: Figure) -> NDArray[np.uint8]:
 def label(panel: Panel) -> str:
     option, value = panel.setting
     if option == "method":
-        return NAMES[panel.family]
+        return panel.title
     return f"{value} views" if option == "views" else f"{SYMBOLS[option]} = {value:.10g}"
-
-
-def weight(result: Result) -> str:
-    """What sets how smooth the image is."""
-    recipe = result.recipe
-    if recipe.method == "fbp":
-        return f"{recipe.filter}, cutoff {recipe.cutoff:.10g}"
-    if recipe.method == "omp":
-        return f"{recipe.nonzeros} nonzeros"
-    return f"τ = {recipe.tau:.10g}" if recipe.sigma is None or recipe.tau else f"σ = {recipe.sigma:.10g}"
 
 
 def plain(text: str) -> str:

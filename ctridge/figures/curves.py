@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, SYMBOLS, WINNER, canvas, headline, label, render, sweep_title
-from ctridge.limits import NAMES
 from ctridge.result import Panel, Sweep
 
 _LAYOUT = {"left": 0.05, "right": 0.985, "top": 0.82, "bottom": 0.11, "wspace": 0.3}
@@ -84,7 +83,7 @@ def _trade_off(plot: Axes, sweep: Sweep) -> None:
         return
     for row in sweep.rows.values():
         if shown := [points[panel] for panel in row if panel in points]:
-            plot.plot(*np.transpose(shown), "o-", color=_colour(row[0]), label=NAMES[row[0].family])
+            plot.plot(*np.transpose(shown), "o-", color=_colour(row[0]), label=row[0].title)
     for panel, point in points.items():
         if panel.best:
             plot.plot(*point, **_BEST)  # type: ignore[arg-type]

@@ -5,9 +5,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ctridge.arrays import Array
-from ctridge.figures.canvas import canvas, headline, render, slice_title, weight
+from ctridge.figures.canvas import canvas, headline, render, slice_title
 from ctridge.figures.window import grey_window
-from ctridge.limits import NAMES
 from ctridge.result import Result
 
 _WIDTH, _HEIGHT, _SIDE, _LEFT, _PITCH = 1800, 640, 470, 70, 545
@@ -30,7 +29,7 @@ def draw_cuts(name: str, result: Result, across: Array, down: Array) -> NDArray[
         headline(
             figure,
             slice_title(name, result),
-            f"{NAMES[result.method]}, {weight(result)}, {len(rows)} slices.{stretched}",
+            f"{result.recipe.title}, {result.recipe.caption()}, {len(rows)} slices.{stretched}",
         )
         for place, (title, values, extent, x, y) in enumerate(cuts):
             plot = figure.add_axes(((_LEFT + place * _PITCH) / _WIDTH, 60 / _HEIGHT, _SIDE / _WIDTH, _SIDE / _HEIGHT))

@@ -14,9 +14,8 @@ from PIL import Image
 from scipy import ndimage
 
 from ctridge.arrays import Array
-from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render, sweep_title, weight
+from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render, sweep_title
 from ctridge.figures.window import grey_window, to_grey
-from ctridge.limits import NAMES
 from ctridge.result import Panel, Sweep
 
 _SIDE = 290  # Of a panel.
@@ -70,10 +69,10 @@ def _rows(sweep: Sweep) -> list[tuple[str, list[_Cell]]]:
     names = {
         "sigma": "Gaussian filter of τ = 0",
         "method": "",
-        "center": f"{NAMES[first.family]}, {weight(first.result)}",
+        "center": f"{first.title}, {first.result.recipe.caption()}",
     }
     rows = [
-        (names.get(varied, NAMES[first.family]), [_cell(panel, sweep) for panel in panels])
+        (names.get(varied, first.title), [_cell(panel, sweep) for panel in panels])
         for varied, panels in sweep.rows.items()
     ]
     if sweep.reference is not None:
@@ -94,7 +93,7 @@ def _cell(panel: Panel, sweep: Sweep) -> _Cell:
         ],
     ]
     if panel.varied in ("method", "views"):
-        lines.insert(0, [("{}", weight(result)), ("{:.2g} s", panel.seconds)])
+        lines.insert(0, [("{}", result.recipe.caption()), ("{:.2g} s", panel.seconds)])
     texts = ["   ".join(form.format(value) for form, value in line if value is not None) for line in lines]
     title, mark = label(panel), None
     if panel.best:

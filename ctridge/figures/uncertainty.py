@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ctridge.figures.canvas import GAUSSIAN, RIDGE, WINNER, canvas, headline, render, slice_title, weight
+from ctridge.figures.canvas import GAUSSIAN, RIDGE, WINNER, canvas, headline, render, slice_title
 from ctridge.figures.window import grey_window
 from ctridge.result import Uncertainty
 
@@ -18,7 +18,7 @@ def draw_maps(found: Uncertainty) -> NDArray[np.uint8]:
     result = found.result
     reach = float(np.percentile(np.abs(found.bias), 99.5)) or 1.0
     maps = [
-        (f"Ridge, {weight(result)}", result.image, "gray", grey_window(result.image)),
+        (f"Ridge, {result.recipe.caption()}", result.image, "gray", grey_window(result.image)),
         ("Standard deviation", found.std, "viridis", (0, float(np.percentile(found.std, 99.9)) or 1.0)),
         ("Estimated bias" if found.estimated else "Bias", found.bias, "RdBu_r", (-reach, reach)),
     ]
@@ -52,7 +52,7 @@ def draw_trade_off(found: Uncertainty) -> NDArray[np.uint8]:
             ring = {"markersize": 15, "markerfacecolor": "none", "markeredgewidth": 2.5, "color": WINNER}
             plot.plot(found.best_tau, total.min(), "o", label=f"least: τ = {found.best_tau:g}", **ring)  # type: ignore[arg-type]
         if found.result.tau:
-            plot.axvline(found.result.tau, color="grey", ls=":", label=f"the maps: {weight(found.result)}")
+            plot.axvline(found.result.tau, color="grey", ls=":", label=f"the maps: {found.result.recipe.caption()}")
         plot.set(xscale="log", xlabel="τ", ylabel=f"mean over the pixels, in (attenuation {found.result.unit})²")
         if total.max() > 0:
             plot.set(yscale="log", ylim=(max(total.min(), 1e-6 * total.max()) / 100, 2 * total.max()))

@@ -31,7 +31,7 @@ def choose_views(angles: Doubles, count: int | None, period: float) -> Indices:
     spread over directions, and repeats one only when all are taken.
     """
     everything = np.arange(angles.size)
-    if count is None:
+    if count is None or count == angles.size:
         return everything
     if np.ptp(angles) < _CLEARLY_MORE * period:
         return _spread(everything, count)

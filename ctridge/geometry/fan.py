@@ -90,6 +90,13 @@ class FanSource(Source):
             )
         return math.ceil(default_columns(size) / math.sqrt(1 - size**2 / 2 / distance**2)) | 1
 
+    def check_rows(self, name: str, rows: int) -> None:
+        if rows > 1:
+            raise CtridgeError(
+                f"{name} is a fan scan with {rows} rows, so it may be cone beam, where only the middle row is a fan.\n"
+                "Use --slices middle, or --slices A:B to treat those rows as separate fans."
+            )
+
     def scaled(self, factor: float) -> Self:
         return replace(self, to_axis=self.to_axis / factor, to_detector=self.to_detector / factor)
 

@@ -77,6 +77,9 @@ class Source:
         """The odd number of columns that sees the corners of the image."""
         return default_columns(size)
 
+    def check_rows(self, name: str, rows: int) -> None:
+        """Refuse a scan whose rows may not be the separate slices that this beam takes them for."""
+
     def scaled(self, factor: float) -> Self:
         """The same source, measured in pixels that are `factor` times as wide."""
         return self

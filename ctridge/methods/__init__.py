@@ -1,1 +1,4 @@
-"""Ways from a sinogram to an image. A method sees only a projector and its geometry."""
+"""One `Method` in each file, and their table.
+
+The command line is built from these, so each imports NumPy and its solver only inside the functions that run.
+"""

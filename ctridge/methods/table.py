@@ -1,44 +1,42 @@
-"""From a method's name to its solve. `limits.METHODS` has the options that each takes."""
+"""The table of methods. The command line's options and the panels of `compare` come from it, in its order."""
 
-from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
 
-from ctridge.methods.solver import Solve, Solver
-from ctridge.projection.projector import Projector
-from ctridge.recipe import Recipe
-from ctridge.regression.solution import Solution
-from ctridge.solvers.omp import omp
-from ctridge.solvers.ridge import ridge
+from ctridge.errors import CtridgeError, check_choice
+from ctridge.methods.method import Method
+from ctridge.option import option_name
 
-
-def _ridge(projector: Projector, solver: Solver, tau: float) -> Solve:
-    return ridge(projector, tau, solver)
-
-
-def _kernel(projector: Projector, solver: Solver, tau: float, kernel: str, length_scale: float | None = None) -> Solve:
-    from ctridge.solvers.kernel import KernelRidge
-
-    method, tol = KernelRidge(projector, kernel, length_scale), solver.tolerance("kernel" if length_scale else kernel)
-    return lambda sinogram, tick: method.solve(sinogram, tau, tol, solver.limit(tau), tick)[0]
+_TABLE = (
+    "fbp:Fbp",
+    "ridge:Ridge",
+    "kernel:Kernel",
+    "tv:Tv",
+    "omp:Omp",
+)
+METHODS: dict[str, type[Method]] = {one.name: one for one in (resolve_name(f"{__package__}.{line}") for line in _TABLE)}
+OPTIONS = {name: option for method in METHODS.values() for name, option in method.options().items()}
+DEFAULT = "ridge"
 
 
-def _tv(projector: Projector, solver: Solver, tau: float) -> Solve:
-    from ctridge.solvers.tv import Descent, TotalVariation
-
-    method, tol = TotalVariation(projector), solver.tolerance("tv")
-    return lambda sinogram, tick: Descent(method, sinogram).run(tau, tol, solver.limit(tau), tick)
-
-
-def _fbp(projector: Projector, solver: Solver, filter: str, cutoff: float) -> Solve:
-    from ctridge.solvers.fbp import FilteredBackProjection
-
-    method = FilteredBackProjection(projector)
-    return lambda sinogram, tick: Solution(method(sinogram, filter, cutoff), 0, True)
-
-
-_TABLE: dict[str, Callable[..., Solve]] = {"ridge": _ridge, "kernel": _kernel, "tv": _tv, "fbp": _fbp, "omp": omp}
+def method_named(method: str | None, **settings: Any) -> Method:
+    """Check what the user gave, as numbers, names, "auto" or None, and fill in the defaults."""
+    check_choice("method", method := DEFAULT if method is None else method, METHODS)
+    options, given = METHODS[method].options(), {}
+    for name, value in settings.items():
+        if value is None or value is False:
+            continue
+        if name not in options:
+            others = " or ".join(takers(name))
+            raise CtridgeError(f"{option_name(name)} does not apply to --method {method}, only to {others}.")
+        given[name] = options[name].checked(name, value)
+    return METHODS[method](**METHODS[method].defaults(given) | given)
 
 
-def prepare(projector: Projector, recipe: Recipe, solver: Solver) -> Solve:
-    """Do what all sinograms of this geometry share. The Gaussian filter is left to the caller."""
-    settings = {name: value for name, value in recipe.settings().items() if name != "sigma"}
-    return _TABLE[recipe.method](projector, solver, **settings)
+def take_method(options: dict[str, Any]) -> Method:
+    """Move the method and its settings out of `options`."""
+    return method_named(options.pop("method", None), **{name: options.pop(name, None) for name in OPTIONS})
+
+
+def takers(option: str) -> list[str]:
+    return [name for name, method in METHODS.items() if option in method.options()]

@@ -1,14 +1,17 @@
 """Where results go. A file gets its final name only when it is whole, and nothing is replaced unasked."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, count, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from ctridge.errors import CtridgeError
+from ctridge.outputs.formats import format_of
+from ctridge.readers.reading import reading
 
 Writer = Callable[[Path], object]
 JOB_FILE = "job.json"
@@ -88,20 +91,23 @@ class Destination:
             self, names=lambda _: paths, numbered=False, overwrite=self.overwrite and paths == self.names("")
         )
 
-    def write(self, writers: Sequence[Writer]) -> list[Path]:
-        """Have each writer make its file, then give all the files their names."""
+    @contextmanager
+    def drafts(self) -> Iterator[list[Path]]:
+        """Where to make the files: under their names, in a hidden folder that is gone afterwards."""
         paths = self.check()
         with writing(paths[0]), TemporaryDirectory(prefix=".ctridge-", dir=_existing_ancestor(paths[0])) as scratch:
-            drafts = [Path(scratch, f"{index}{path.suffix}") for index, path in enumerate(paths)]
-            for draft, writer in zip(drafts, writers, strict=True):
+            yield [Path(scratch, path.name) for path in paths]
+
+    def write(self, writers: Sequence[Writer]) -> list[Path]:
+        """Have each writer make its file, from the last to the first, then give all the files their names."""
+        with self.drafts() as drafts:
+            for draft, writer in zip(drafts[::-1], writers[::-1], strict=True):
                 writer(draft)
             return self.publish(drafts)
 
     def publish(self, drafts: Sequence[Path]) -> list[Path]:
         """Give whole files their names, from the last to the first: once that one is there, all are."""
-        for draft in drafts:
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
+        sync(*drafts)
         paths = self.check()
         while not self._claim(drafts[-1], paths[-1]):  # Another run took the name just now.
             paths = self.check()
@@ -143,6 +149,19 @@ class Destination:
 
 def unfinished_folder(path: Path) -> Path:
     return path.with_name(f"{path.name}.partial")
+
+
+def stored_settings(path: Path) -> Mapping[str, Any] | None:
+    """What ctridge stored in a file: nothing if it did not make it, and None if there is no file or no room in it."""
+    with suppress(CtridgeError), reading(path):
+        return format_of(path).settings_in(path) if path.is_file() else None
+    return {}
+
+
+def sync(*paths: Path) -> None:
+    for path in paths:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def _existing_ancestor(path: Path) -> Path:

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from ctridge.arrays import Array, Indices
 from ctridge.errors import CtridgeError, check_count, check_number
 from ctridge.geometry import Beam, FanBeam, ParallelBeam, default_columns
-from ctridge.limits import MAX_MATRIX_ENTRIES, MAX_TAU, MAX_THREADS
+from ctridge.limits import MAX_TAU, MAX_THREADS, check_storable
 from ctridge.machine import usable_threads
 from ctridge.projection import fan, parallel
 
@@ -47,7 +47,7 @@ class Projector:
     def matrix(self, tau: float = 0) -> csc_array:
         """X itself, stored, above √tau·I if tau > 0."""
         check_number("tau", tau, 0, MAX_TAU)
-        check_storable(self.geometry)
+        check_storable(self.geometry.matrix_entries)
         return _MODULES[type(self.geometry)].matrix(self.geometry, tau, self.threads)
 
     def back_projection(self) -> Callable[[Array], Array]:
@@ -93,14 +93,6 @@ def construct_X(
     """
     geometry = ParallelBeam(M, alphas, default_columns(M) if Np is None else Np, center, footprint)
     return Projector(geometry).matrix(tau)
-
-
-def check_storable(geometry: Beam) -> None:
-    if geometry.matrix_entries > MAX_MATRIX_ENTRIES:
-        raise CtridgeError(
-            f"The matrix for size {geometry.size} and {geometry.views} views has {geometry.matrix_entries:,} entries, "
-            f"and the limit is {MAX_MATRIX_ENTRIES:,}.\nUse a smaller size, fewer views, or the matrix-free projector."
-        )
 
 
 def _as_float32(name: str, values: ArrayLike, shape: tuple[int, int]) -> Array:

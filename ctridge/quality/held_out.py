@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ctridge.arrays import Array
+from ctridge.geometry import Beam
 from ctridge.geometry.angles import direction_ranks
-from ctridge.projection.projector import Projector
+from ctridge.solvers.slice import Slice
 
 _ONE_VIEW_IN = 8
 _MOST_HELD_OUT = 64  # In one fold.
@@ -18,13 +19,12 @@ _FOLD_ORDER = (4, 0, 2, 6, 1, 5, 3, 7)
 class Fold:
     """The views to fit, and those held out from them."""
 
-    def __init__(self, projector: Projector, sinogram: Array, held: np.ndarray) -> None:
-        self.projector, self.sinogram = projector.select(np.flatnonzero(~held)), sinogram[~held]
+    def __init__(self, whole: Slice, held: np.ndarray) -> None:
+        self.fitted, self._held = whole.select(np.flatnonzero(~held)), whole.select(np.flatnonzero(held))
         self.share = float(np.mean(~held))
         """Fewer views weigh less against the penalty, so τ is scaled by this."""
-        self._predictor, self._measured = projector.select(np.flatnonzero(held)), sinogram[held].astype(np.float64)
-        frequencies = np.fft.rfftfreq(projector.geometry.columns)
-        self._weights = np.maximum(frequencies, 0.5 / projector.geometry.size) / np.sinc(frequencies) ** 4
+        frequencies = np.fft.rfftfreq(whole.beam.columns)
+        self._weights = np.maximum(frequencies, 0.5 / whole.beam.size) / np.sinc(frequencies) ** 4
 
     def energy(self, image: Array | None) -> float:
         """``Σ |f|·|R(f)|² / sinc⁴ f`` of the held-out residual R that `image`, or an empty one, leaves.
@@ -32,20 +32,22 @@ class Fold:
         By Parseval's theorem the |f| makes this the error in the image, and the sinc⁴ undoes the blur of the
         pixel's footprint.
         """
-        residual = self._measured if image is None else self._measured - self._predictor.forward(image)
+        residual = self._held.sinogram.astype(np.float64) - (
+            0 if image is None else self._held.projector.forward(image)
+        )
         return float((np.abs(np.fft.rfft(residual)) ** 2).sum(axis=0) @ self._weights)
 
 
-def make_folds(projector: Projector, sinogram: Array) -> list[Fold]:
-    """As many as the views call for: none for one direction. A repeated or opposite view goes with its twin."""
-    ranks = direction_ranks(projector.geometry.angles, projector.geometry.period)
+def held_views(beam: Beam) -> list[np.ndarray]:
+    """A mask for each fold, and none for one direction. A repeated or opposite view goes with its twin."""
+    ranks = direction_ranks(beam.angles, beam.period)
     directions = int(ranks.max()) + 1
     if directions < 2:
         return []
     every = directions if directions < 2 * _ONE_VIEW_IN else max(_ONE_VIEW_IN, directions // _MOST_HELD_OUT)
     places = list(dict.fromkeys(eighths * every // 8 for eighths in _FOLD_ORDER))
     count = math.ceil(_FEWEST_HELD_OUT * every / directions)
-    return [Fold(projector, sinogram, ranks % every == place) for place in places[:count]]
+    return [ranks % every == place for place in places[:count]]
 
 
 def held_out_error(folds: Sequence[Fold], images: Sequence[Array]) -> float:

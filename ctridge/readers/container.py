@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from ctridge.arrays import Doubles
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.limits import MAX_VIEWS
 from ctridge.readers.reading import check_numbers, role_of, words_in
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 
 _ANGLE_WORDS = {"angle", "angles", "theta", "thetas", "alpha", "alphas", "tilt", "tilts", "rotation", "omega"}
 _UNIT_WORDS = {"deg": {"deg", "degree", "degrees"}, "rad": {"rad", "radian", "radians"}}

@@ -1,4 +1,4 @@
-"""Data Exchange, read and written.
+"""Data Exchange.
 
 A simulated scan adds the group /ctridge, whose attributes state the image size, the center and
 any fan, and whose `reference` is the true image.
@@ -10,65 +10,46 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from ctridge.errors import CtridgeError
+from ctridge.errors import check_version
+from ctridge.frames import Frames
 from ctridge.geometry import source_at
 from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_entry
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 
 FORMAT_VERSION = 1
 
-_DATA, _FLATS, _DARKS, _THETA = (f"exchange/{name}" for name in ("data", "data_white", "data_dark", "theta"))
-_PIXEL_SIZE = "measurement/instrument/detector/actual_pixel_size_x"
+DATA, FLATS, DARKS, THETA = (f"exchange/{name}" for name in ("data", "data_white", "data_dark", "theta"))
+PIXEL_SIZE = "measurement/instrument/detector/actual_pixel_size_x"
 
 
 def is_exchange(path: Path, dataset: str | None) -> bool:
     with hdf5.opened(path) as file:
-        return (dataset or _DATA).strip("/") == _DATA and _present(file, _DATA)
+        return (dataset or DATA).strip("/") == DATA and _present(file, DATA)
 
 
 def read_exchange(path: Path, entries: Entries) -> Scan:
     with hdf5.opened(path) as file:
-        order = _stated_order(hdf5.find(path, file, _DATA))
-        frames = hdf5.lazy_frames(path, file, _DATA)
-        hdf5.report_broken_link(path, _THETA)
+        order = _stated_order(hdf5.find(path, file, DATA))
+        frames = hdf5.lazy_frames(path, file, DATA)
+        hdf5.report_broken_link(path, THETA)
         angles, unit = (
-            angles_in(path, entries, find_entry(path, entries, _THETA)) if _present(file, _THETA) else (None, None)
+            angles_in(path, entries, find_entry(path, entries, THETA)) if _present(file, THETA) else (None, None)
         )
-        fields = {name: _field(path, file, name, order) for name in (_FLATS, _DARKS) if _present(file, name)}
+        fields = {name: _field(path, file, name, order) for name in (FLATS, DARKS) if _present(file, name)}
         scan = Scan(
             str(path),
             replace(frames, order=order) if order else frames,
             axes_known=order is not None,
             angles=angles,
             angle_unit=unit,
-            angle_source=f"{_THETA} in {path}",
-            flats=fields.get(_FLATS),
-            darks=fields.get(_DARKS),
-            pixel_size=hdf5.length_in_mm(entries, _PIXEL_SIZE),
-            files=(path, *(source for name in (_DATA, *fields) for source in hdf5.source_files(file[name]))),
+            angle_source=f"{THETA} in {path}",
+            flats=fields.get(FLATS),
+            darks=fields.get(DARKS),
+            pixel_size=hdf5.length_in_mm(entries, PIXEL_SIZE),
+            files=(path, *(source for name in (DATA, *fields) for source in hdf5.source_files(file[name]))),
         )
         return _with_simulation(scan, file["ctridge"]) if "ctridge" in file else scan
-
-
-def write_exchange(path: Path, scan: Scan, settings: dict[str, object]) -> None:
-    """Save a simulated scan, with the `settings` that made it."""
-    assert scan.flats and scan.darks and scan.center
-    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
-        file["implements"] = "exchange:measurement" if scan.pixel_size else "exchange"
-        stacks = (_DATA, scan.frames, "theta"), (_FLATS, scan.flats, "theta_white"), (_DARKS, scan.darks, "theta_dark")
-        for name, frames, first_axis in stacks:
-            file[name] = frames.read(range(scan.rows))
-            file[name].attrs.update(axes=f"{first_axis}:y:x", units="counts")
-        file[_THETA] = scan.angles
-        file[_THETA].attrs["units"] = "degrees"
-        if scan.pixel_size:
-            file[_PIXEL_SIZE] = scan.pixel_size
-            file[_PIXEL_SIZE].attrs["units"] = "mm"
-        file["ctridge/reference"] = scan.reference
-        if scan.fan:
-            file["ctridge"].attrs["fan"] = scan.fan
-        file["ctridge"].attrs.update(settings, format_version=FORMAT_VERSION, size=scan.size, center=scan.center[0])
 
 
 def _present(file: h5py.File, name: str) -> bool:
@@ -87,16 +68,12 @@ def _field(path: Path, file: h5py.File, name: str, data_order: tuple[int, ...] |
     """The flats or darks. A 2-D array is one frame, unless the data are a single sinogram too."""
     frames = hdf5.lazy_frames(path, file, name)
     if file[name].ndim == 2:
-        return replace(frames, order=(1, 0, 2)) if file[_DATA].ndim == 3 else frames
+        return replace(frames, order=(1, 0, 2)) if file[DATA].ndim == 3 else frames
     return replace(frames, order=_stated_order(file[name]) or data_order or frames.order)
 
 
 def _with_simulation(scan: Scan, group: h5py.Group) -> Scan:
-    version = int(group.attrs["format_version"])
-    if version > FORMAT_VERSION:
-        raise CtridgeError(
-            f"{scan.name} has format {version}, and this ctridge reads {FORMAT_VERSION}.\nUpgrade ctridge."
-        )
+    check_version(scan.name, int(group.attrs["format_version"]), FORMAT_VERSION)
     return replace(
         scan,
         signal="intensity",

@@ -1,18 +1,16 @@
 """Finished images and stacks, with their values as stored and what their files say about them."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ctridge.errors import CtridgeError, check_count
-from ctridge.limits import MAX_SIZE
+from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.readers.images import IMAGE_SUFFIXES, image_frames, read_hounsfield, read_image
 from ctridge.readers.npy import map_npy
 from ctridge.readers.reading import MM_PER_UNIT, reading
-from ctridge.scan import Frames
 
 _MM_PER_TIFF_UNIT = {2: 25.4, 3: 10.0}
 
@@ -37,27 +35,11 @@ def open_finished(path: Path) -> Finished:
         image = Finished(image_frames(path), map_npy(path, (2, 3)).ndim == 3)
     elif suffix in IMAGE_SUFFIXES:
         pages = image_frames(path)
-        image = Finished(pages, pages.shape[0] > 1, *(() if suffix == ".png" else _tiff_facts(path)))
+        image = Finished(pages, pages.shape[0] > 1, *(() if suffix == ".png" else tiff_facts(path)))
     else:
         pixels, pixel_size = read_image(path) if suffix in (".jpg", ".jpeg") else read_hounsfield(path)
         image = Finished(Frames.of(pixels[None]), False, pixel_size)
-    check_count(f"The width of {path}", max(image.pages.shape[1:]), MAX_SIZE)
     return image
-
-
-def stored_settings(path: Path) -> dict[str, Any] | None:
-    """What ctridge stored in a file: nothing if it did not make it, and None if there is no file or no room in it."""
-    if not path.is_file() or path.suffix.lower() == ".npy":
-        return None
-    try:
-        if path.suffix.lower() != ".png":
-            return open_finished(path).settings
-        from PIL import Image
-
-        with reading(path), Image.open(path) as picture:
-            return dict(json.loads(picture.info["ctridge"]))
-    except CtridgeError:
-        return {}
 
 
 def _hdf5(path: Path) -> Finished:
@@ -67,11 +49,11 @@ def _hdf5(path: Path) -> Finished:
         dataset, pages = find(path, file, "image"), lazy_frames(path, file, "image")
         settings = {name: np.asarray(value).tolist() for name, value in dataset.attrs.items()}
         settings = settings if "ctridge" in settings else {}
-        pages = pages if dataset.ndim == 3 else Frames.of(dataset[()][None])
+        pages = pages if dataset.ndim == 3 else pages.transposed(1, 0, 2)
         return Finished(pages, dataset.ndim == 3, settings.get("pixel_size"), settings)
 
 
-def _tiff_facts(path: Path) -> tuple[float | None, dict[str, Any]]:
+def tiff_facts(path: Path) -> tuple[float | None, dict[str, Any]]:
     import tifffile
 
     with reading(path), tifffile.TiffFile(path) as file:

@@ -14,10 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.inputs import note
 from ctridge.readers.images import IMAGE_SUFFIXES, image_frames
 from ctridge.readers.reading import role_of, words_in
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 
 # A sign counts only after another separator: tilt_-20 is negative, and scan-20 is not.
 _NUMBER = re.compile(r"(?:(?<=[_ =(/\\])[-+])?[0-9]+(?:\.[0-9]+)?")
@@ -91,7 +92,7 @@ def _one_page_each(paths: Sequence[Path]) -> Frames:
             return np.concatenate([read(paths[index], 0, [0]) for index in indices])
         return np.concatenate([read(path, axis, indices) for path in paths])
 
-    return Frames((len(paths), *shape[1:]), take, grain=shape)
+    return Frames((len(paths), *shape[1:]), take, chunk_shape=shape)
 
 
 def _check_shape(path: Path, shape: tuple[int, ...], first: Path, expected: tuple[int, ...]) -> None:

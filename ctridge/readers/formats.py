@@ -1,15 +1,12 @@
 """The table of scan formats. A module is imported only for its own files."""
 
 import glob
-import logging
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
-from importlib import import_module
+from collections.abc import Collection
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from ctridge.errors import CtridgeError
-from ctridge.inputs import Inputs
 from ctridge.readers.container import Entries
 from ctridge.readers.folder import read_folder
 from ctridge.scan import Scan
@@ -24,12 +21,12 @@ class _Format(NamedTuple):
 
 
 _FORMATS = (
-    _Format(".npy", "npy.read_npy"),
-    _Format(".tif .tiff .png", "images.read_image_scan"),
-    _Format(".mrc .mrcs .st .ali", "mrc.read_mrc"),
-    _Format(".npz", "npz.read_npz", "npz.npz_entries"),
-    _Format(".mat", "matlab.read_matlab", "matlab.matlab_entries"),
-    _Format(".h5 .hdf5 .hdf .nx .nxs", "hdf5_scan.read_hdf5_scan", "hdf5.hdf5_entries"),
+    _Format(".npy", "npy:read_npy"),
+    _Format(".tif .tiff .png", "images:read_image_scan"),
+    _Format(".mrc .mrcs .st .ali", "mrc:read_mrc"),
+    _Format(".npz", "npz:read_npz", "npz:npz_entries"),
+    _Format(".mat", "matlab:read_matlab", "matlab:matlab_entries"),
+    _Format(".h5 .hdf5 .hdf .nx .nxs", "hdf5_scan:read_hdf5_scan", "hdf5:hdf5_entries"),
 )
 
 
@@ -49,19 +46,6 @@ def read_scan(path: Path, dataset: str | None, exclude: Collection[Path] = ()) -
     raise CtridgeError(f"{path} is not a kind of scan that ctridge reads.\nGive a folder of images, or one of {known}.")
 
 
-def files_behind(sources: Iterable[str], read: Callable[[Path], object]) -> Iterator[Path]:
-    """All that `read` reaches from these sources, as far as it gets with each."""
-    inputs = Inputs()
-    logging.disable()  # Each says what it has to say when its turn comes.
-    try:
-        for source in sources:
-            with suppress(CtridgeError), inputs.watching():
-                read(Path(source))
-    finally:
-        logging.disable(logging.NOTSET)
-    return inputs.reached()
-
-
 def entries_of(path: Path) -> Entries:
     """The named arrays of a file; none if its format has no such thing."""
     kind = _format(path)
@@ -74,5 +58,4 @@ def _format(path: Path) -> _Format | None:
 
 
 def _function(name: str) -> Any:
-    module, _, function = name.partition(".")
-    return getattr(import_module(f"ctridge.readers.{module}"), function)
+    return resolve_name(f"{__package__}.{name}")

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.inputs import note
 from ctridge.readers.container import Entries, Entry
 from ctridge.readers.reading import MM_PER_UNIT, check_numbers, reading
-from ctridge.scan import Frames
 
 _DEEPEST = 8  # Groups within groups. Links can make a loop.
 _log = logging.getLogger(__name__)
@@ -160,9 +160,9 @@ def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:
     if flat:
         return Frames((dataset.shape[0], 1, dataset.shape[1]), take)
     if dataset.is_virtual:  # Its sources are most likely compressed by frame.
-        return Frames(dataset.shape, take, grain=(1, *dataset.shape[1:]))
+        return Frames(dataset.shape, take, chunk_shape=(1, *dataset.shape[1:]))
     compressed = dataset.id.get_create_plist().get_nfilters() > 0
-    return Frames(dataset.shape, take, grain=dataset.chunks if compressed else (1, 1, dataset.shape[2]))
+    return Frames(dataset.shape, take, chunk_shape=dataset.chunks if compressed else (1, 1, dataset.shape[2]))
 
 
 def length_in_mm(entries: Entries, name: str) -> float | None:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ctridge.arrays import Array
 from ctridge.errors import CtridgeError, check_count
+from ctridge.frames import Frames
 from ctridge.limits import MAX_SIZE
 from ctridge.readers.npy import map_npy, npy_frames
 from ctridge.readers.reading import as_grey, check_numbers, reading
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png")
 _WATER_PER_MM = 0.02  # At about 60 keV.

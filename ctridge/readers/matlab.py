@@ -96,5 +96,8 @@ def _hdf5_contents(path: Path) -> tuple[Entries, Mapping[str, str]]:
 
 def _transposed(entry: Entry) -> Entry:
     return replace(
-        entry, shape=entry.shape[::-1], values=lambda: entry.values().T, frames=lambda: entry.frames().transposed()
+        entry,
+        shape=entry.shape[::-1],
+        values=lambda: entry.values().T,
+        frames=lambda: entry.frames().transposed(2, 1, 0),
     )

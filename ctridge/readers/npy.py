@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.geometry import default_columns
 from ctridge.readers.raw import raw_frames
 from ctridge.readers.reading import check_numbers, reading
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 
 
 def map_npy(path: Path, dimensions: tuple[int, ...]) -> np.memmap:
@@ -28,7 +29,7 @@ def npy_frames(path: Path) -> Frames:
     shape = (1,) * (3 - array.ndim) + array.shape
     if array.flags.c_contiguous:
         return raw_frames(path, array.offset, shape, array.dtype)
-    return raw_frames(path, array.offset, shape[::-1], array.dtype).transposed()
+    return raw_frames(path, array.offset, shape[::-1], array.dtype).transposed(2, 1, 0)
 
 
 def read_npy(path: Path) -> Scan:

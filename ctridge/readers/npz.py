@@ -10,10 +10,11 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.limits import MAX_VALUES_HELD
 from ctridge.readers.container import Entries, Entry, scan_among
 from ctridge.readers.reading import reading
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 
 
 def read_npz(path: Path, dataset: str | None) -> Scan:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.readers.reading import reading
-from ctridge.scan import Frames
 
 
 def raw_frames(path: Path, offset: int, shape: tuple[int, ...], dtype: DTypeLike) -> Frames:
@@ -35,4 +35,4 @@ def raw_frames(path: Path, offset: int, shape: tuple[int, ...], dtype: DTypeLike
                 found[place] = page[:, list(indices)] if axis == 2 else page
         return found
 
-    return Frames(shape, take, grain=(1, 1, width))
+    return Frames(shape, take, chunk_shape=(1, 1, width))

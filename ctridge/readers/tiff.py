@@ -11,10 +11,10 @@ import tifffile
 from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.limits import MAX_RAYS
 from ctridge.readers.raw import raw_frames
 from ctridge.readers.reading import as_grey, check_numbers, reading
-from ctridge.scan import Frames
 
 
 class _Complaints(logging.Handler):
@@ -69,4 +69,4 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
                 frames.append(frame if axis == 0 else frame.take(indices, axis - 1))
         return np.stack(frames)
 
-    return Frames((len(numbers), *shape), take, grain=(1, *shape))
+    return Frames((len(numbers), *shape), take, chunk_shape=(1, *shape))

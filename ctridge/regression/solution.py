@@ -12,8 +12,11 @@ Vector = NDArray[np.float32]
 @dataclass(frozen=True)
 class Solution:
     values: Vector
-    iterations: int
-    converged: bool
+    iterations: int = 0
+    converged: bool = True
+
+    def shaped(self, shape: tuple[int, ...]) -> "Solution":
+        return Solution(self.values.reshape(shape), self.iterations, self.converged)
 
 
 def binary_scale(y: Vector) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ctridge.arrays import Array
 from ctridge.errors import CtridgeError, check_count, check_number
+from ctridge.frames import Frames
 from ctridge.geometry import Beam, source_at
 from ctridge.geometry.angles import even_angles
 from ctridge.limits import (
@@ -19,7 +20,7 @@ from ctridge.limits import (
     SAMPLE_VIEWS,
     SAMPLE_VIEWS_USED,
 )
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 from ctridge.simulate.ellipses import draw_ellipses, project_ellipses
 from ctridge.simulate.noise import count_photons
 from ctridge.simulate.phantoms import head

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ctridge.arrays import Array
+from ctridge.progress import Tick
 from ctridge.regression.solution import binary_scale
 
 _STEPS_PER_TEST, _MOST_STEPS = 10, 5000
@@ -16,7 +17,7 @@ def gaussian(image: Array, sigma: float) -> Array:
     return np.asarray(gaussian_filter(image, sigma))
 
 
-def tv_filter(image: Array, weight: float, threads: int) -> Array:
+def tv_filter(image: Array, weight: float, threads: int, tick: Tick) -> Array:
     """The β that minimises ½‖β − image‖² + weight·TV(β)."""
     from ctridge.solvers.edges import Edges
 
@@ -31,6 +32,7 @@ def tv_filter(image: Array, weight: float, threads: int) -> Array:
             if step and np.linalg.norm(edges.image - before) <= _TOLERANCE * np.linalg.norm(edges.image - noisy):
                 break
             before = edges.image.copy()
+            tick()
         # The data term's own proximal step: a gradient step that looks at the new image instead of the old.
         primal = 1 / (1 + step / 2)
         edges.step(edges.relaxed - noisy, weight, primal / (1 + primal), share=1 / (1 + primal), floor=-np.inf)

@@ -1,53 +1,72 @@
-"""Running chunks on the workers of a Dask scheduler, which must see the scan's files under the same paths."""
+"""Solving slabs on the workers of a Dask scheduler, which must see the scan's files under the same paths."""
 
 import logging
 import pickle
 import textwrap
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from pkgutil import resolve_name
 from typing import Any
 
 from ctridge import __version__
 from ctridge.errors import CtridgeError
+from ctridge.progress import Tick, no_tick
 from ctridge.projection.threads import single_blas_thread
-from ctridge.volume.chunks import Chunk, Job, as_finished, solve_chunk
+from ctridge.volume.budget import Budget
+from ctridge.volume.executors import Executor, as_finished
+from ctridge.volume.job import Job, Slab
 
 _SECONDS_TO_CONNECT = 10
 _log = logging.getLogger(__name__)
 
 
-class Cluster:
-    def __init__(self, client: Any) -> None:
+class Cluster(Executor):
+    """`threads` are for one slice."""
+
+    remote = True
+
+    def __init__(self, client: Any, threads: int | None) -> None:
+        super().__init__(threads)
         self._client = client
 
     def threads(self) -> int:
-        return max(1, sum(self._client.nthreads().values()))
+        with _reported():
+            return max(1, sum(self._client.nthreads().values()))
 
-    def run(self, job: Job, chunks: Sequence[range], most: int) -> Generator[Chunk, None, None]:
-        """Yield chunks as they finish, with at most `most` under way. Dask repeats those of a worker that dies."""
+    def check_workers(self) -> None:
+        """Only the standard library is sent: a worker without ctridge would die unpickling anything of ours."""
+        with _reported():
+            versions = self._client.run(resolve_name, "ctridge:__version__", on_error="return")
+        if wrong := {address: found for address, found in versions.items() if found != __version__}:
+            address, found = min(wrong.items())
+            raise CtridgeError(
+                f"The Dask worker {address} has {f'ctridge {found}' if isinstance(found, str) else 'no ctridge'}.\n"
+                f"Install ctridge {__version__} on every worker; {len(wrong)} of {len(versions)} lack it."
+            )
+
+    def run(self, job: Job, slabs: Sequence[range], budget: Budget, tick: Tick) -> Generator[Slab, None, None]:
+        """Dask repeats the slabs of a worker that dies."""
         import cloudpickle
         from distributed import wait
 
-        client = self._client
-        try:
+        client, solve = self._client, _by_value(__version__, self._threads or 1)
+        with _reported():
             if not client.nthreads():
                 _log.warning("The scheduler has no workers yet. Waiting for one.")
-            # A task, not scattered data, so that Dask can make it again.
-            shared = client.submit(_unpack, cloudpickle.dumps(job), __version__, pure=False)
+                client.wait_for_workers(1)
+            self.check_workers()
+            shared = client.submit(bytes, cloudpickle.dumps(job), pure=False)  # A task, so that Dask can make it again.
             yield from as_finished(
-                lambda indices: client.submit(_solve, shared, indices, pure=False),
-                lambda futures: wait(futures, return_when="FIRST_COMPLETED").done,
-                chunks,
-                lambda: min(2 * self.threads(), most),
+                lambda slab: client.submit(solve, shared, slab, pure=False),
+                wait,
+                slabs,
+                lambda: min(2 * self.threads(), budget.waiting),
             )
-        except (CtridgeError, MemoryError):
-            raise
-        except Exception as error:  # Dask has no one class for a lost scheduler, worker or task.
-            raise CtridgeError(f"The Dask cluster failed: {_reason(error)}") from error
 
 
 @contextmanager
-def connected(address: str) -> Iterator[Cluster]:
+def connected(address: str, threads: int | None) -> Iterator[Cluster]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -56,27 +75,46 @@ def connected(address: str) -> Iterator[Cluster]:
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=True)
     except (OSError, ValueError, TypeError) as error:
         raise CtridgeError(f"Cannot reach a Dask scheduler at {address}: {_reason(error)}") from error
-    # Dask logs a traceback for each attempt to reach a lost scheduler, and `run` reports that in a line.
+    # Dask logs a traceback for each attempt to reach a lost scheduler, and `_reported` says that in a line.
     theirs = logging.getLogger("distributed.client")
     level = theirs.level
     theirs.setLevel(logging.CRITICAL + 1)
     try:
         with client:
-            yield Cluster(client)
+            (cluster := Cluster(client, threads)).check_workers()
+            yield cluster
     finally:
         theirs.setLevel(level)
 
 
-def _unpack(job: bytes, version: str) -> Job:
-    if version != __version__:
-        raise CtridgeError(f"A Dask worker has ctridge {__version__}, but this is {version}.\nInstall the same on all.")
-    unpacked: Job = pickle.loads(job)
-    return unpacked
+def _by_value(version: str, threads: int) -> Callable[[bytes, range], Any]:
+    """A task that any Python can unpickle, so that a worker which joins later fails it cleanly if it is not fit."""
+
+    def task(job: bytes, slab: range) -> Any:
+        if (found := resolve_name("ctridge:__version__")) != version:
+            raise RuntimeError(f"a worker has ctridge {found}, but this is {version}.")
+        return resolve_name("ctridge.volume.cluster:_solve")(job, slab, threads)
+
+    return task
 
 
-def _solve(job: Job, indices: range) -> Chunk:
+def _solve(packed: bytes, slab: range, threads: int) -> Slab:
+    job = _unpacked(packed)
     with single_blas_thread():
-        return solve_chunk(job, indices)
+        return job.solve(slab, job.read(slab), threads, no_tick)
+
+
+_unpacked: Callable[[bytes], Job] = lru_cache(maxsize=1)(pickle.loads)
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except (CtridgeError, MemoryError):
+        raise
+    except Exception as error:  # Dask has no one class for a lost scheduler, worker or task.
+        raise CtridgeError(f"The Dask cluster failed: {_reason(error)}") from error
 
 
 def _reason(error: Exception) -> str:

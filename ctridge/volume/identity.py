@@ -3,69 +3,76 @@
 import hashlib
 import json
 import os
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ctridge.errors import CtridgeError
 from ctridge.inputs import FILES_SAMPLED, sample_of
-from ctridge.methods.solver import Solver
+from ctridge.methods.table import OPTIONS
+from ctridge.option import option_name
 from ctridge.readers.reading import reading
-from ctridge.recipe import SETTINGS, Recipe, option_name
 from ctridge.scan import Scan
-from ctridge.workflows.plan import Request
+from ctridge.volume.version1 import spelled
 
-_VERSION = 1
 _PATHS = ("theta", "flats", "darks", "reference")
 
 
 @dataclass(frozen=True)
 class Identity:
-    input: str
-    """A digest of the files' names, sizes and times, and of some of their bytes."""
-    options: dict[str, str]
-    """Those that shape the result and have a value."""
+    inputs: tuple[str, ...]
+    """Digests of all files that are read, and of those that release 0.1.0 counted: not the ones behind some links."""
+    given: dict[str, Any]
+    """The options that the user gave, of those that shape the result."""
 
     @staticmethod
-    def of(scan: Scan, description: dict[str, Any], recipe: Recipe, solver: Solver, request: Request) -> "Identity":
-        named = list(dict.fromkeys(path.absolute() for path in scan.files))
-        linked = sorted(scan.inputs.states.keys() - {*named}, key=lambda path: path.name)
+    def of(scan: Scan, options: Mapping[str, Any]) -> "Identity":
+        named = list(dict.fromkeys(scan.files))
+        linked = scan.inputs.states.keys() - {path.absolute() for path in named}
+        digests = [_digest(named + sorted(linked, key=lambda path: path.parts[::-1]))] * bool(linked) + [_digest(named)]
+        given = {name: value for name, value in options.items() if value is not None and value is not False}
         # Only a file's name counts, so that the command may be run again from another folder.
-        options = {name: Path(value).name if value and name in _PATHS else value for name, value in description.items()}
-        options |= {name: "auto" if name in recipe.open else getattr(recipe, name) for name in ("method", *SETTINGS)}
-        options |= {"tol": solver.tol, "max_iterations": solver.max_iterations, "projector": solver.form}
-        options |= asdict(request) | {"threads": None}
-        given = {name: str(value) for name, value in options.items() if value is not None and value is not False}
-        return Identity(_digest(named + linked), given)
+        return Identity(tuple(digests), given | {name: Path(given[name]).name for name in _PATHS if name in given})
+
+    def of_input(self, digest: str) -> "Identity":
+        return replace(self, inputs=(digest,))
+
+    def stored(self) -> dict[str, Any]:
+        return {"input": self.inputs[0], "options": spelled(self.given)}
 
     @property
     def stamp(self) -> str:
         """A short form, which a finished file carries as `job`."""
-        options = hashlib.sha256(json.dumps(self.options, sort_keys=True).encode()).hexdigest()[:16]
-        return f"{_VERSION}-{self.input}-{options}"
+        options = hashlib.sha256(json.dumps(spelled(self.given), sort_keys=True).encode()).hexdigest()[:16]
+        return f"1-{self.inputs[0]}-{options}"
 
-    def check_stamp(self, stamp: object, path: Path) -> None:
-        if stamp != self.stamp:
-            made = str(stamp).split("-")
-            how = (
-                "not made by reconstruct"
-                if len(made) != 3
-                else "made from another input"
-                if made[1] != self.input
-                else "made with other settings"
-            )
-            raise CtridgeError(f"{path} exists, but was {how}.\nUse --overwrite, or choose another name with -o.")
+    def unlike_result(self, settings: Mapping[str, Any] | None) -> str | None:
+        """How a finished file with these settings was made, unless this command made it."""
+        made = str((settings or {}).get("job")).split("-")
+        if settings is None or len(made) != 3:
+            return "not made by reconstruct"
+        if made[1] not in self.inputs:
+            return "made from another input"
+        same = settings["job"] == self.of_input(made[1]).stamp and not self._contradicted(settings)
+        return None if same else "made with other settings"
 
-    def check_stored(self, stored: "Identity", folder: Path) -> None:
-        names = [name for name in self.options | stored.options if self.options.get(name) != stored.options.get(name)]
-        if names:
-            listed = ", ".join(option_name(name.removeprefix("angle_")) for name in names)
-            refuse_to_resume(folder, f"this command differs in {listed}")
-        if stored.input != self.input:
-            refuse_to_resume(folder, "the input has changed since then")
+    def unlike_job(self, job: Mapping[str, Any]) -> str | None:
+        """Why this command cannot finish that work, if it cannot."""
+        ours, theirs = spelled(self.given), job["identity"]["options"]
+        names = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+        if names := names or self._contradicted(job["recipe"]):
+            return f"this command differs in {', '.join(map(option_name, names))}"
+        return None if job["identity"]["input"] in self.inputs else "the input has changed since then"
+
+    def _contradicted(self, used: Mapping[str, Any]) -> list[str]:
+        """A digest cannot tell an option that was left out from its first default, which may since have changed."""
+        stated = (name for name in ("method", *OPTIONS) if name in used and self.given.get(name, "auto") != "auto")
+        return [name for name in stated if self.given[name] != used[name]]
 
 
 def _digest(paths: list[Path]) -> str:
+    """Of the files' names, sizes and times, and of some of their bytes."""
     digest, files = hashlib.sha256(), [path for path in paths if path.is_file()]
     for index, path in enumerate(files):
         with reading(path):
@@ -76,8 +83,8 @@ def _digest(paths: list[Path]) -> str:
     return digest.hexdigest()[:16]
 
 
-def refuse_to_resume(folder: Path, reason: str) -> None:
-    raise CtridgeError(
+def cannot_resume(folder: Path, reason: str) -> CtridgeError:
+    return CtridgeError(
         f"Cannot resume the work in {folder}: {reason}.\n"
         "Run the command that began it, or start again with --overwrite instead of --resume."
     )

@@ -1,15 +1,24 @@
-"""Filtering finished images."""
+"""Filtering finished images, in memory or from file to file."""
+
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ctridge.arrays import Array
-from ctridge.errors import CtridgeError, check_count, check_number
-from ctridge.limits import MAX_SIGMA, MAX_SIZE, MAX_TV_WEIGHT
-from ctridge.machine import usable_threads
+from ctridge.errors import CtridgeError
+from ctridge.figures.window import preview
+from ctridge.frames import Frames
+from ctridge.inputs import Inputs
+from ctridge.outputs.destination import Destination
+from ctridge.outputs.formats import format_of
+from ctridge.outputs.png import write_png
 from ctridge.progress import Progress, no_progress
-from ctridge.projection.threads import run_all, single_blas_thread
-from ctridge.solvers.filters import gaussian, tv_filter
+from ctridge.readers.finished import open_finished
+from ctridge.volume.denoising import Denoising
+from ctridge.volume.driver import Running, collected, run
+from ctridge.volume.executors import Executor
 
 
 def denoise(
@@ -25,24 +34,35 @@ def denoise(
     Give `sigma` for a Gaussian filter of that many pixels, or `tv` to minimise ½‖β − image‖² + tv·TV(β). That
     weight is in the image's unit, and about the noise's standard deviation is a good start.
     """
-    if (sigma is None) == (tv is None):
-        raise CtridgeError("Give either --sigma S for a Gaussian filter, or --tv WEIGHT.")
-    check_number("sigma", sigma or 0, 0, MAX_SIGMA)
-    check_number("tv", tv or 0, 0, MAX_TV_WEIGHT)
-    with np.errstate(over="ignore"):
-        values = np.array(image, np.float32)
+    values = np.asarray(image)
     if values.ndim not in (2, 3) or not values.size:
         raise CtridgeError(f"An image has two axes and a stack three, but this has the shape {values.shape}.")
-    check_count("The width of the image", max(values.shape[-2:]), MAX_SIZE)
-    pages, threads = values.reshape(-1, *values.shape[-2:]), threads or usable_threads()
-    if bad := sum(np.count_nonzero(~np.isfinite(page)) for page in pages):
-        raise CtridgeError(f"The image has {bad} pixels that are not finite numbers.")
-    each = max(1, threads // len(pages))
-    with single_blas_thread(), progress("Slices", len(pages)) as tick:
+    job = Denoising("the image", Frames.of(values[None] if values.ndim == 2 else values), sigma, tv)
+    return collected(job, values.shape, Running(Executor(threads), progress))[0]
 
-        def filter_page(index: int) -> None:
-            pages[index] = gaussian(pages[index], sigma or 0) if tv is None else tv_filter(pages[index], tv, each)
-            tick()
 
-        run_all(filter_page, range(len(pages)), threads)
-    return values
+def denoise_file(
+    source: Path, destination: Destination, sigma: float | None, tv: float | None, how: Running
+) -> tuple[list[Path], tuple[int, int, int]]:
+    """Returns the paths written, and the number and shape of the slices."""
+    with Inputs().watching() as inputs:
+        image = open_finished(source)
+    job, shape = Denoising(str(source), image.pages.watched(inputs), sigma, tv), image.pages.shape
+    job.needs.check(how.memory)
+    sink = format_of(destination.check()[0])
+    if sink.is_picture:
+        if shape[0] > 1:
+            raise CtridgeError(
+                f"{source} has {shape[0]} slices, but a PNG file holds one.\nWrite a .tif, .npy or .h5 file."
+            )
+        page, kind = collected(job, shape[1:], how)[0], image.pages.take(0, [0]).dtype
+        keeps_levels = kind.kind == "u" and kind.itemsize <= 2
+        pixels = np.rint(page).clip(0, np.iinfo(kind).max).astype(kind.name) if keeps_levels else preview(page)
+        return destination.write([partial(write_png, pixels=pixels)]), shape
+    settings = image.settings | {"job": None, "pixel_size": image.pixel_size, "denoise_sigma": sigma, "denoise_tv": tv}
+    with destination.drafts() as drafts:
+        file = sink.create(drafts[0], shape[not image.is_stack :], image.pixel_size, settings)
+        run(job, range(shape[0]), lambda slab: file.write(slab.first, slab.images), how, drafts[0].parent)
+        for draft in drafts[1:]:
+            write_png(draft, preview(file.read(shape[0] // 2)))
+        return destination.publish(drafts), shape

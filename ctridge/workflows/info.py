@@ -5,70 +5,74 @@ from dataclasses import replace
 from typing import Any
 
 from ctridge.calibration.arrange import AXES
+from ctridge.calibration.calibrate import stages
+from ctridge.corrections.pipeline import Pipeline
 from ctridge.errors import CtridgeError
+from ctridge.facts import Calibration
 from ctridge.limits import MAX_BIN
-from ctridge.methods.solver import Solver
+from ctridge.methods.table import method_named
 from ctridge.progress import no_progress
 from ctridge.projection.threads import single_blas_thread
-from ctridge.recipe import Recipe
 from ctridge.result import Fact, Findings, Result
 from ctridge.scan import Scan
-from ctridge.workflows.plan import Plan, Request
-from ctridge.workflows.reconstruct import one_slice
-from ctridge.workflows.survey import Survey
+from ctridge.volume.driver import Running
+from ctridge.volume.executors import Executor
+from ctridge.volume.problem import Problem
+from ctridge.volume.reconstruction import Reconstruction
+from ctridge.workflows.reconstruct import in_memory
+from ctridge.workflows.steps import one_row, settled
 
-_PREVIEW_COLUMNS = 400
-_PREVIEW_VIEWS = 400
+_PREVIEW_COLUMNS = _PREVIEW_VIEWS = 400
 
 
-def inspect(scan: Scan, picture: bool, **request: Any) -> Findings:
-    """Survey `scan` as far as its data allow. With `picture`, add a sinogram and, if all is settled, a quick slice."""
-    wanted, problem = Request(**request), None
+def inspect(scan: Scan, picture: bool, **options: Any) -> Findings:
+    """Calibrate `scan` as far as its data allow. With `picture`, add a sinogram and, if all is settled, a slice."""
     with single_blas_thread():
-        survey = Survey(scan)
+        reached, problem = [next(calibrating := stages(scan))], None
         try:
-            survey.settle()
+            reached += calibrating
         except CtridgeError as error:
             problem = str(error)
-        findings = Findings(scan.name, _facts(survey, scan), problem)
+        known = reached[-1]
+        findings = Findings(scan.name, _facts(known, scan), problem)
         if not picture:
             return findings
-        row, preview = survey.rows[0] if problem is None else scan.rows // 2, None
-        if problem is None:
-            preview = _preview(survey, replace(wanted, slices=row) if wanted.slices is None else wanted)
-            row = row if wanted.slices is None else preview.rows[0]
-        angles = None if survey.scan.angles is None else survey.angles
-        center = survey.center(row) if survey.scan.center else None
-        return replace(
-            findings, row=row, sinogram=survey.sinograms([row])[0][:, 0], angles=angles, center=center, preview=preview
+        row, preview = scan.rows // 2 if problem else known.rows[0], None
+        if not problem:
+            preview = _preview(known, {"slices": row} | {name: one for name, one in options.items() if one is not None})
+            row = row if options.get("slices") is None else preview.rows[0]
+        angles, center = (
+            None if known.angles is None else known.ascending,
+            known.center_at(row) if known.center else None,
         )
+        sinogram = Pipeline(known)([row]).values[:, 0]
+        return replace(findings, row=row, sinogram=sinogram, angles=angles, center=center, preview=preview)
 
 
-def _preview(survey: Survey, wanted: Request) -> Result:
-    scan = survey.scan
-    if wanted.bin == 1 and wanted.size is None:
-        wanted = replace(wanted, bin=min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN))
-    plan = Plan(scan, replace(wanted, angles=wanted.angles or min(scan.views, _PREVIEW_VIEWS)), survey=survey)
-    if len(plan.rows) > 1:
-        raise CtridgeError(f"The preview shows one slice, but --slices asks for {len(plan.rows)}.")
-    return one_slice(plan, Recipe.of("ridge"), Solver(tol=1e-4), no_progress)
+def _preview(known: Calibration, options: dict[str, Any]) -> Result:
+    scan = known.scan
+    if options.get("bin", 1) == 1 and "size" not in options:
+        options["bin"] = min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN)
+    problem = Problem.of(known, one_row(scan, 1, **{"angles": min(scan.views, _PREVIEW_VIEWS)} | options))
+    method = settled(problem, method_named("ridge", tol=1e-4), no_progress)
+    return in_memory(Reconstruction(problem, method), Running(Executor()))
 
 
-def _facts(survey: Survey, stated: Scan) -> tuple[Fact, ...]:
-    scan = survey.scan
-
+def _facts(known: Calibration, scan: Scan) -> tuple[Fact, ...]:
     def fact(label: str, field: str, text: str | None, **values: object) -> Fact:
-        return Fact(label, text or "not settled", scan.origins.get(field, "file") if text else "", values)
+        return Fact(label, text or "not settled", known.origins.get(field, "file") if text else "", values)
 
-    start, stop = (None, None) if scan.angles is None else (float(scan.angles[0]) + 0, float(scan.angles[-1]))
-    center = survey.center(scan.rows // 2) if scan.center else None
+    start, stop = (None, None) if known.angles is None else (float(known.angles[0]) + 0, float(known.angles[-1]))
+    center = known.center_at(scan.rows // 2) if known.center else None
     tilt = (
         ""
-        if not scan.center or len(set(scan.center)) == 1
-        else " ({:g} in the first row, {:g} in the last)".format(*scan.center)
+        if not known.center or len(set(known.center)) == 1
+        else " ({:g} in the first row, {:g} in the last)".format(*known.center)
     )
-    air = None if scan.air == "auto" else float(scan.signal == "intensity") if scan.air == "none" else float(scan.air)
-    flats, darks = (field.shape[0] if field else 0 for field in (stated.flats, stated.darks))
+    air = (
+        None if known.air == "auto" else float(known.signal == "intensity") if known.air == "none" else float(known.air)
+    )
+    flats, darks = (field.shape[0] if field else 0 for field in (scan.flats, scan.darks))
     unit = "mm" if scan.pixel_size else "pixels"
     beam = f"fan, source to axis {scan.fan[0]:g} and to detector {scan.fan[1]:g} {unit}" if scan.fan else "parallel"
     shape = ", ".join(f"{count} {axis}{'s' * (count > 1)}" for count, axis in zip(scan.frames.shape, AXES, strict=True))
@@ -83,7 +87,7 @@ def _facts(survey: Survey, stated: Scan) -> tuple[Fact, ...]:
             angle_start=start,
             angle_stop=stop,
         ),
-        fact("signal", "signal", scan.signal, signal=scan.signal),
+        fact("signal", "signal", known.signal, signal=known.signal),
         fact("air", "air", None if air is None else f"{air:.4g}", air=air),
         fact("center", "center", None if center is None else f"{center:g}{tilt}", center=center),
         fact("geometry", "source", beam, geometry=scan.source.kind, fan=scan.fan),

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ctridge.calibration.arrange import in_degrees, settle_axes, with_axes, with_matching_fields
 from ctridge.errors import CtridgeError, check_choice, check_number
+from ctridge.frames import Frames
 from ctridge.geometry import source_at
 from ctridge.geometry.angles import even_angles
 from ctridge.inputs import Inputs
@@ -21,7 +23,7 @@ from ctridge.readers.folder import all_pages, list_images
 from ctridge.readers.formats import entries_of, read_scan
 from ctridge.readers.images import read_image
 from ctridge.readers.reading import check_detector, check_numbers
-from ctridge.scan import Frames, Scan
+from ctridge.scan import Scan
 from ctridge.simulate.scans import sample_scan
 
 Source = str | PathLike[str]
@@ -48,6 +50,7 @@ def load_scan(
     fan: tuple[float, float] | None = None,
     footprint: str | None = None,
     reference: Source | np.ndarray | None = None,
+    memory: int | None = None,
 ) -> Scan:
     """Open a scan: a file, a folder, a glob, an array in memory, or with no `source` the built-in sample.
 
@@ -76,8 +79,8 @@ def load_scan(
         scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
         scan = _with_geometry(_with_settings(scan, center, signal, air, footprint), pixel_size, fan)
         scan = _with_reference(scan, reference)
-    flat_frames, dark_frames = (field and field.watched(inputs) for field in (scan.flats, scan.darks))
-    return replace(scan, frames=scan.frames.watched(inputs), flats=flat_frames, darks=dark_frames, inputs=inputs)
+    watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
+    return replace(scan, inputs=inputs, **watched)
 
 
 def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list[Path]) -> Scan:

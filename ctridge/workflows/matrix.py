@@ -9,10 +9,10 @@ from ctridge.calibration.arrange import angle_unit
 from ctridge.geometry import default_columns, source_at
 from ctridge.geometry.angles import even_angles
 from ctridge.outputs.destination import Kept
-from ctridge.outputs.writers import write_matrix
+from ctridge.outputs.names import file_destination
+from ctridge.outputs.tables import write_matrix
 from ctridge.projection.projector import Projector
 from ctridge.readers.angles import read_angle_file
-from ctridge.workflows.saving import file_destination
 
 _log = logging.getLogger(__name__)
 

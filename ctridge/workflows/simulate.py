@@ -6,10 +6,10 @@ from typing import Any
 from ctridge.inputs import Inputs
 from ctridge.limits import SAMPLE_SIZE
 from ctridge.outputs.destination import Kept
-from ctridge.readers.exchange import write_exchange
+from ctridge.outputs.exchange import write_exchange
+from ctridge.outputs.names import file_destination
 from ctridge.readers.images import read_image
 from ctridge.simulate.scans import simulate_scan
-from ctridge.workflows.saving import file_destination
 
 
 def simulate_to_file(

@@ -2,29 +2,28 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from ctridge.arrays import Array, Doubles
+from ctridge.arrays import Array, Doubles, Indices
 from ctridge.calibration.grid import fit_to
 from ctridge.errors import check_number
 from ctridge.limits import MAX_NOISE
-from ctridge.methods.solver import Solver
+from ctridge.methods.ridge import Ridge
+from ctridge.methods.table import take_method
 from ctridge.progress import Progress, Tick, no_progress, no_tick
-from ctridge.projection.projector import Projector
 from ctridge.projection.threads import single_blas_thread
-from ctridge.quality.automatic import Chooser
+from ctridge.quality.judge import sampled_pixels
 from ctridge.quality.ray_noise import ray_deviations, within_photon_counting
 from ctridge.quality.search import two_digits
-from ctridge.recipe import Recipe
 from ctridge.regression.bias_variance import ridge_bias, ridge_variance
 from ctridge.result import Uncertainty
 from ctridge.scan import Scan
-from ctridge.solvers.ridge import ridge, ridge_samples, sampled_pixels
-from ctridge.workflows.plan import Plan, Request
-from ctridge.workflows.reconstruct import split_options
+from ctridge.solvers.slice import Slice
+from ctridge.workflows.steps import judge_of, posed, slice_result
 
 # Probes times pixels, and the fewest and the most probes.
 _MAP_PROBES, _CURVE_PROBES = (2_000_000, 8, 200), (40_000, 1, 50)
@@ -46,59 +45,41 @@ def uncertainty(
     `noise` is the standard deviation of every line integral, after any binning. By default each ray's is estimated
     from the scan. Without a reference, the pilot stands in for the truth. `options` are those of `reconstruct`.
     """
-    recipe, solver, request = split_options("ridge", tau=tau, sigma=None, **options)
+    probe_tolerance, options = options.get("tol") or _PROBE_TOLERANCE, options | {"method": Ridge.name, "tau": tau}
+    ridge = take_method(options)
+    assert isinstance(ridge, Ridge)
     if noise is not None:
         check_number("noise", noise, 0, MAX_NOISE)
     with single_blas_thread():
-        plan = Plan(scan, request.of_one_slice(), copies=3)
-        projector, sinogram = plan.only_slice("uncertainty")
+        problem, whole = posed(scan, 3, **options)
+        one, region = whole.select(problem.views), problem.region
         with progress("Solving", None) as tick:
-            chooser = Chooser(projector, sinogram, tick, plan.signed)
-            automatic = chooser.settle(Recipe.of("ridge"), solver)
-            recipe = automatic if recipe.open else recipe
-            assert automatic.tau is not None and recipe.tau is not None
-            solve = ridge(projector, recipe.tau, solver)
-            result = plan.result(solve(sinogram, tick), recipe)
-            truth = _truth(plan, chooser)
-            exact = projector.forward(truth)
-            bias = ridge_bias(lambda rays: solve(rays, tick).values, exact, truth)
-            deviations = (
-                _deviations(plan, request, chooser.knows_noise) if noise is None else np.full_like(sinogram, noise)
-            )
-            taus = _ladder(automatic.tau, recipe.tau)
-            rough = replace(solver, tol=solver.tol or _PROBE_TOLERANCE)
-            curves = _curves(projector, plan.size, taus, truth, exact, deviations, solver, rough, tick)
-        std = _std(projector, recipe.tau, deviations, rough, progress)
-    bias_squared, variance = (curve / plan.pixel_width**2 for curve in curves)
-    extremes = float(deviations.min()), float(deviations.max())
-    return Uncertainty(
-        scan.name,
-        result,
-        plan.finish(std),
-        plan.finish(bias),
-        plan.reference is None,
-        extremes,
-        taus,
-        bias_squared,
-        variance,
-    )
-
-
-def _truth(plan: Plan, chooser: Chooser) -> Array:
-    """On the grid, and per binned pixel. The pilot fills in whatever the reference does not cover."""
-    truth = chooser.pilot.copy()
-    if plan.reference is not None:
-        fit_to(truth, plan.size)[:] = plan.reference * np.float32(plan.pixel_width)
-    return truth
-
-
-def _deviations(plan: Plan, request: Request, credible: bool) -> Array:
-    """All of the scan's views tell more about the noise than the chosen ones do."""
-    scan = plan.survey.scan
-    everything = Plan(scan, replace(request.of_one_slice(), angles=scan.views), survey=plan.survey)
-    sinogram = everything.only_slice("uncertainty")[1]
-    deviations = ray_deviations(sinogram)
-    return (deviations if credible else within_photon_counting(deviations, sinogram))[plan.views]
+            judge = judge_of(problem, one, tick)
+            automatic = ridge.choose(judge)
+            ridge = automatic if ridge.open else ridge
+            solve, rough = ridge.prepare(one.projector), ridge.using(tol=probe_tolerance)
+            result = slice_result(problem, ridge, solve(one, tick))
+            truth = judge.pilot.copy()  # It fills in whatever the reference does not cover.
+            if region.reference is not None:
+                fit_to(truth, region.size)[:] = region.reference * np.float32(region.pixel_width)
+            exact = one.projector.forward(truth)
+            bias = ridge_bias(lambda rays: solve(replace(one, sinogram=rays), tick).values, exact, truth)
+            if noise is None:  # All of the scan's views tell more about it than the chosen ones do.
+                every = ray_deviations(whole.sinogram)
+                deviations = (every if judge.knows_noise else within_photon_counting(every, whole.sinogram))[
+                    problem.views
+                ]
+            else:
+                deviations = np.full_like(one.sinogram, noise)
+            taus, inside = _ladder(automatic.tau, ridge.tau), np.zeros_like(truth)
+            fit_to(inside, region.size)[:] = 1
+            pixels, probes = sampled_pixels(inside), _probe_count(region.size, *_CURVE_PROBES)
+            biases = ridge_bias(partial(_at_each_tau, ridge, one, taus, pixels, tick), exact, truth.ravel()[pixels])
+            variances = ridge_variance(partial(_at_each_tau, rough, one, taus, pixels, tick), deviations, probes)
+        std = _std(one, rough, deviations, progress)
+    curves = (part.mean(axis=1) / region.pixel_width**2 for part in (np.square(biases, dtype=np.float64), variances))
+    maps, extremes = (region.finish(std), region.finish(bias)), (float(deviations.min()), float(deviations.max()))
+    return Uncertainty(scan.name, result, *maps, region.reference is None, extremes, taus, *curves)
 
 
 def _ladder(automatic: float, shown: float) -> Doubles:
@@ -110,39 +91,22 @@ def _probe_count(size: int, budget: int, fewest: int, most: int) -> int:
     return min(max(math.ceil(budget / size**2), fewest), most)
 
 
-def _std(projector: Projector, tau: float, deviations: Array, solver: Solver, progress: Progress) -> Array:
+def _at_each_tau(ridge: Ridge, one: Slice, taus: Doubles, pixels: Indices, tick: Tick, rays: Array) -> Array:
+    """As (τ, pixel)."""
+    fits = dict(ridge.samples(replace(one, sinogram=rays), taus.tolist(), tick, pixels))
+    return np.stack([fits[index].values for index in range(taus.size)])
+
+
+def _std(one: Slice, ridge: Ridge, deviations: Array, progress: Progress) -> Array:
     """A large image gets few probes, and makes up for them by pooling neighbours, whose variances are alike."""
-    solve, probes = ridge(projector, tau, solver), _probe_count(projector.geometry.size, *_MAP_PROBES)
+    solve, probes = ridge.prepare(one.projector), _probe_count(one.beam.size, *_MAP_PROBES)
     with progress("Noise probes", probes) as tick:
 
         def estimator(rays: Array) -> Array:
             tick()
-            return solve(rays, no_tick).values
+            return solve(replace(one, sinogram=rays), no_tick).values
 
         variance = ridge_variance(estimator, deviations, probes)
     if probes < _POOLED_PROBES:  # A Gaussian of width σ pools 4πσ² pixels; twice that allows for their correlation.
         variance = gaussian_filter(variance, np.sqrt(_POOLED_PROBES / probes / (2 * np.pi)))
     return np.asarray(np.sqrt(variance), np.float32)
-
-
-def _curves(
-    projector: Projector,
-    size: int,
-    taus: Doubles,
-    truth: Array,
-    exact: Array,
-    deviations: Array,
-    solver: Solver,
-    rough: Solver,
-    tick: Tick,
-) -> tuple[Doubles, Doubles]:
-    """Mean squared bias and mean variance over the middle `size` × `size` pixels, at each τ."""
-    pixels = sampled_pixels(np.pad(np.ones((size, size), bool), (len(truth) - size) // 2))
-
-    def estimates(rays: Array, how: Solver) -> Array:
-        fits = dict(ridge_samples(projector, rays, taus.tolist(), pixels, how, tick))
-        return np.stack([fits[index] for index in range(taus.size)])
-
-    bias = ridge_bias(lambda rays: estimates(rays, solver), exact, truth.ravel()[pixels])
-    variance = ridge_variance(lambda rays: estimates(rays, rough), deviations, _probe_count(size, *_CURVE_PROBES))
-    return np.square(bias, dtype=np.float64).mean(axis=1), variance.mean(axis=1)

@@ -1,26 +1,11 @@
-"""Pictures, tables and matrices to files."""
+"""Tables and matrices to files."""
 
 import csv
-import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
-
-from ctridge import __version__
-
-
-def write_png(path: Path, pixels: NDArray[np.unsignedinteger], settings: Mapping[str, object] | None = None) -> None:
-    from PIL import Image
-    from PIL.PngImagePlugin import PngInfo
-
-    texts = PngInfo()
-    if settings:
-        texts.add_text("ctridge", json.dumps({**settings, "ctridge": __version__}))
-    Image.fromarray(pixels).save(path, compress_level=1, pnginfo=texts)
 
 
 def write_csv(path: Path, records: Sequence[Mapping[str, object]]) -> None:

@@ -1,0 +1,80 @@
+"""Working out what a scan does not state, once, from a few rows spread over the whole detector."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ctridge.block import Block
+from ctridge.calibration import levels, rotation
+from ctridge.calibration.signal import rows_to_sample
+from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.table import NAMES
+from ctridge.errors import CtridgeError
+from ctridge.facts import Calibration
+from ctridge.frames import Frames
+from ctridge.scan import Scan
+
+_STAGES = (levels.unlit, levels.signal, levels.air, levels.object_rows, rotation.angles, rotation.center)
+_ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
+# Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection.
+_COPIES = 4, 12, 16
+_log = logging.getLogger(__name__)
+
+
+def calibrate(scan: Scan, corrections: Sequence[str] = NAMES) -> Calibration:
+    *_, known = stages(scan, corrections)
+    return known
+
+
+def stages(scan: Scan, corrections: Sequence[str] = NAMES) -> Iterator[Calibration]:
+    """What is stated, and then what is known after each stage, until one cannot be settled."""
+    scan = _with_usable_fields(scan)
+    known = Calibration(scan, corrections, scan.signal, scan.air, scan.angles, scan.center, scan.origins)
+    rows = _rows_to_sample(scan)
+    yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
+    for stage in _STAGES:
+        yield (known := stage(known))
+
+
+def calibration_bytes(scan: Scan) -> tuple[int, int]:
+    """Those of the sampled rows, and the most that calibration holds besides."""
+    rows, frames = min(_sample_count(scan) + 1, scan.rows), sum(part.shape[0] for part in scan.stacks.values())
+    sinogram, sample = 4 * scan.views * scan.columns, 4 * frames * rows * scan.columns
+    projections = _COPIES[2] * 4 * scan.rows * scan.columns
+    return sample, max((_COPIES[0] - 1) * sample + _COPIES[1] * sinogram, projections)
+
+
+def _sample_count(scan: Scan) -> int:
+    return int(np.clip(_MOST_SAMPLED // (scan.views * scan.columns), *_ROWS_SAMPLED))
+
+
+def _rows_to_sample(scan: Scan) -> list[int]:
+    """Two whole projections show which rows hold the object."""
+    if scan.rows <= _sample_count(scan):
+        return list(range(scan.rows))
+    flat, dark = (field.read([0], axis=0) if field else None for field in (scan.flats, scan.darks))
+    views = Block(range(scan.rows), scan.frames.read(sorted({0, scan.views // 3}), axis=0), flat, dark)
+    return rows_to_sample(
+        levels.plainly(scan, views, "intensity" if scan.flats else "attenuation"), _sample_count(scan)
+    )
+
+
+def _with_usable_fields(scan: Scan) -> Scan:
+    """Drop flats and darks that do not apply, or that are all-zero placeholders."""
+
+    def usable(name: str, field: Frames | None) -> Frames | None:
+        if field is None or scan.signal == "attenuation":
+            return None
+        if field.shape[1:] != scan.frames.shape[1:]:
+            raise CtridgeError(
+                f"The {name} of {scan.name} have {field.shape[1]} × {field.shape[2]} pixels, "
+                f"but its projections have {scan.rows} × {scan.columns}."
+            )
+        return field if field.read(sorted({0, scan.rows // 2})).any() else None
+
+    flats = usable("flats", scan.flats)
+    if scan.flats and not flats and scan.signal != "attenuation":
+        _log.info("The flats are all zero, so they are left out.")
+    return replace(scan, flats=flats, darks=usable("darks", scan.darks))

@@ -1,0 +1,91 @@
+"""The stages of calibration that settle what the readings mean, and where the object is."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from ctridge.arrays import Array
+from ctridge.block import Block
+from ctridge.calibration.signal import guess_signal, rows_with_object, unlit_columns
+from ctridge.corrections.air import find_air, value_range
+from ctridge.corrections.pipeline import Pipeline
+from ctridge.errors import CtridgeError
+from ctridge.facts import Calibration
+from ctridge.scan import Scan
+
+_PLAIN = ("flat_field", "minus_log", "impossible_rays", "interpolate")
+_DIMMEST_AIR = 0.5  # After flat correction. Edges that transmit less may well be material.
+_log = logging.getLogger(__name__)
+
+
+def plainly(scan: Scan, readings: Block, signal: str) -> Array:
+    """Finite line integrals, by the corrections that need no calibration."""
+    return Pipeline(Calibration(scan, _PLAIN, signal))(readings.rows, readings).values
+
+
+def unlit(known: Calibration) -> Calibration:
+    if known.scan.flats or known.signal == "attenuation" or not known.sample:
+        return known
+    ends = unlit_columns(plainly(known.scan, replace(known.sample, darks=None), "attenuation"))
+    if any(ends):
+        _log.info("The beam does not reach the first %d and the last %d columns.", *ends)
+    return known.found(unlit=ends)
+
+
+def signal(known: Calibration) -> Calibration:
+    if known.signal is not None:
+        return known
+    scan, flats = known.scan, known.sample.flats if known.sample else None
+    corrected = bool(scan.darks) if flats is None else not (flats == 1).all()
+    guess = None if corrected else guess_signal(Pipeline(known)(known.rows).values)
+    # Flats of all ones correct nothing, and are also written beside finished line integrals.
+    if corrected or (scan.flats and guess != "attenuation"):
+        return known.found(scan.origins.get("flats" if scan.flats else "darks", "file"), signal="intensity")
+    if guess is None:
+        raise CtridgeError(
+            f"The data in {scan.name} do not show whether −log has been taken: no edge looks like air.\n"
+            "Use --signal attenuation, or --signal intensity with --air VALUE."
+        )
+    _log.info("The values are %s.", "intensities, so −log is taken" if guess == "intensity" else "attenuation")
+    return known.found(signal=guess)
+
+
+def air(known: Calibration) -> Calibration:
+    scan, intensity = known.scan, known.signal == "intensity"
+    if not isinstance(known.air, str) and intensity and known.air <= 0:
+        raise CtridgeError(f"--air must be above 0 for intensities, not {known.air:g}.")
+    if known.air != "auto":
+        return known
+    samples = Pipeline(known)(known.rows).values
+    span = float(np.ptp(value_range(samples)))
+    level = find_air(samples, span)
+    if level is None and intensity and not scan.flats:
+        raise CtridgeError(
+            f"{scan.name} holds intensities, but has no flat, and no edge of the detector sees air.\n"
+            "Use --flats, or give the reading of a ray through air with --air VALUE (1 for transmission)."
+        )
+    if level and intensity and scan.flats and np.exp(-level) < _DIMMEST_AIR:
+        raise CtridgeError(
+            f"The edges of {scan.name} transmit only {np.exp(-level):.3g} of the flat's beam.\n"
+            f"Use --air {np.exp(-level):.3g} if they see air, or --air none if they see material."
+        )
+    reading = (float(np.exp(-level)) if intensity else level) if level else "none"
+    if level:
+        _log.info("Air reads %.4g.", reading)
+    # With no flat, nothing else evens out the beam's height.
+    return known.found(air=reading, span=span, air_by_row=intensity and not scan.flats and scan.rows > 1)
+
+
+def object_rows(known: Calibration) -> Calibration:
+    scan, block = known.scan, Pipeline(known)(known.rows)
+    if block.weights is not None and np.count_nonzero(block.weights, axis=(0, 2)).max() < scan.views * scan.columns / 2:
+        raise CtridgeError(
+            f"More than half of the rays in {scan.name} have no usable reading"
+            + (": they are not above the dark, or the flat is not." if scan.flats else ".")
+            + ("\nIf −log has been taken already, use --signal attenuation." if known.signal == "intensity" else "")
+        )
+    rows = sorted(
+        (known.rows[index] for index in rows_with_object(block.values)), key=lambda y: abs(y - scan.rows // 2)
+    )
+    return known.found(span=float(np.ptp(value_range(block.values))), rows=rows)

@@ -1,0 +1,22 @@
+"""The folder that `classify` writes."""
+
+from functools import partial
+from pathlib import Path
+
+from ctridge.classify import figures
+from ctridge.classify.results import AllClasses, TwoClasses
+from ctridge.outputs.destination import Destination
+from ctridge.outputs.folders import write_folder
+from ctridge.outputs.png import write_png
+from ctridge.outputs.tables import write_table
+
+FOR_TWO, FOR_ALL = ("errors.png", "pixels.png", "errors.csv"), ("confusion.png", "unknown.png", "confusion.csv")
+
+
+def save_classes(found: TwoClasses | AllClasses, destination: Destination) -> list[Path]:
+    if isinstance(found, TwoClasses):
+        lead, second = figures.draw_errors(found), figures.draw_pixels(found)
+    else:
+        lead, second = figures.draw_confusion(found), figures.draw_unknown(found)
+    others = partial(write_png, pixels=second), partial(write_table, rows=found.table())
+    return write_folder(destination, lead, others, (FOR_TWO[0], FOR_ALL[0]))

@@ -1,0 +1,54 @@
+"""Kernel ridge: R(β) = βᵀC⁻¹β, where C says how alike nearby pixels are."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+from ctridge.errors import CtridgeError
+from ctridge.methods.penalised import Penalised, tolerance
+from ctridge.option import Option
+
+if TYPE_CHECKING:
+    from ctridge.projection.projector import Projector
+    from ctridge.quality.judge import Judge
+    from ctridge.solvers.slice import Solve
+
+# Each kernel's own defaults. The identity is to equal ridge, so it stops later.
+_KERNELS = {"matern": {"length_scale": 4.0}, "gaussian": {"length_scale": 1.5}, "identity": {"tol": 1e-4}}
+
+
+class Kernel(Penalised):
+    name, title = "kernel", "Kernel ridge"
+    solving, choosing, sweep_ratio = (9, 18), (20, 22), 4.0
+
+    tol = tolerance(2e-3)
+    kernel = Option("The prior.", choices=tuple(_KERNELS), default="matern")
+    length_scale = Option("How far pixels are alike. Default: 4, or 1.5 if gaussian.", "PX", (0.01, 1000))
+
+    @classmethod
+    def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        usual = super().defaults(given)
+        own = _KERNELS[kernel := (usual | given)["kernel"]]
+        if "length_scale" in given and "length_scale" not in own:
+            raise CtridgeError(f"--length-scale does not apply to --kernel {kernel}.")
+        return usual | own
+
+    def prepare(self, projector: Projector) -> Solve:
+        from ctridge.solvers.kernel import KernelRidge
+
+        solver = KernelRidge(projector, self.kernel, self.length_scale)
+        return lambda one, tick: solver.solve(one.sinogram, self.tau, self.tol, self.limit, tick)[0]
+
+    def choose(self, judge: Judge) -> Self:
+        from ctridge.quality.search import least_at
+        from ctridge.solvers.kernel import KernelRidge
+
+        solver, alpha = KernelRidge(judge.slice.projector, self.kernel, self.length_scale), None
+
+        def error(tau: float) -> float:
+            nonlocal alpha
+            solution, alpha = solver.solve(judge.slice.sinogram, tau, 5e-3, 60, judge.tick, alpha)
+            return judge.distance(solution.values)
+
+        views = judge.slice.beam.views
+        return self.using(tau=least_at(error, views, 2.5, 1e-3 * views, 1e7 * views))

@@ -1,0 +1,136 @@
+"""What a method is. Its class declares the options, and an instance holds their values."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from ctridge.limits import MAX_SIGMA
+from ctridge.option import Option
+
+if TYPE_CHECKING:
+    from ctridge.arrays import Array
+    from ctridge.geometry import Beam
+    from ctridge.progress import Tick
+    from ctridge.projection.projector import Projector
+    from ctridge.quality.judge import Judge
+    from ctridge.regression.solution import Solution
+    from ctridge.solvers.slice import Slice, Solve
+
+
+class Method(ABC):
+    """A new one needs only `name`, `title`, its options and `prepare`.
+
+    An option that has no value reads as None. That is also how it reads in work that began before it existed.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    compared: ClassVar[tuple[dict[str, Any], ...]] = ({},)
+    """The settings of each of its panels in `compare`."""
+    solving: ClassVar[tuple[int, int]] = 16, 18
+    """Measured: the most images and sinograms that the solve of one slice holds."""
+    choosing: ClassVar[tuple[int, int]] = 32, 24
+    """The same while a setting is chosen."""
+    overlap: ClassVar[int] = 0
+    """The slices on each side of a slab that `solve_slab` needs too."""
+    estimate: ClassVar[str] = "pilot"
+    """What judges its τ without a reference: the "pilot", or "held-out" views."""
+    non_negative: ClassVar[bool] = False
+
+    tau: Any = None
+    sigma = Option("Gaussian filter afterwards, in pixels.", "S", (0, MAX_SIGMA), auto=True)
+
+    def __init__(self, **values: Any) -> None:
+        """Takes `values` as they are. `table.method_named` checks a user's, and adds the defaults."""
+        vars(self).update({name: value for name in self.options() if (value := values.get(name)) is not None})
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(f'{name}={value!r}' for name, value in self.settings().items())})"
+
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        found = {name: one for base in cls.__mro__[::-1] for name, one in vars(base).items()}
+        return {name: one for name, one in found.items() if isinstance(one, Option)}
+
+    @classmethod
+    def defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """For the options that are not `given`."""
+        return {name: option.default for name, option in cls.options().items()}
+
+    def using(self, **values: Any) -> Self:
+        return type(self)(**vars(self) | values)
+
+    def settings(self) -> dict[str, Any]:
+        """Those that are reported with a result."""
+        options = self.options()
+        return {name: value for name, value in vars(self).items() if options[name].reported}
+
+    def values(self) -> dict[str, Any]:
+        """All that it takes to solve in this way again, whatever the defaults are by then."""
+        return dict(vars(self))
+
+    @property
+    def open(self) -> list[str]:
+        """The settings that are still to be chosen from the data."""
+        return [name for name, value in vars(self).items() if value == "auto" and self.options()[name].auto]
+
+    @abstractmethod
+    def prepare(self, projector: Projector) -> Solve:
+        """Do what all slices of this geometry share. The Gaussian filter is left to the caller."""
+
+    def solve(self, one: Slice, tick: Tick) -> Solution:
+        return self.prepare(one.projector)(one, tick)
+
+    def solve_slab(self, slab: Sequence[Slice], solve: Callable[[Slice], Solution], tick: Tick) -> Iterator[Solution]:
+        """A solution for each of some neighbouring slices. `solve` gives that of one alone."""
+        return map(solve, slab)
+
+    def settled(self, judge: Judge, solved: Array | None = None) -> Self:
+        """With nothing left open. `solved` is the image that σ filters, if the caller has it."""
+        method = self.choose(judge) if set(self.open) - {"sigma"} else self
+        if method.sigma != "auto":
+            return method
+        return method.using(
+            sigma=judge.sigma(method.solve(judge.slice, judge.tick).values if solved is None else solved)
+        )
+
+    def choose(self, judge: Judge) -> Self:
+        """Give its own open settings their values. Needed only by a method with an `auto` option."""
+        raise NotImplementedError
+
+    def held_out(self, judge: Judge) -> float | None:
+        """Its error on views that it was not fitted to."""
+        return judge.held_out(
+            lambda fold: self.using(tau=self.tau and self.tau * fold.share).solve(fold.fitted, judge.tick).values,
+            self.sigma,
+        )
+
+    def fitted(self, beam: Beam, alone: bool = False) -> Self:
+        """Adapted to the geometry, which it may refuse. `alone` says that one solve is the whole job."""
+        return self
+
+    def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
+        """Besides images and sinograms: what all solves share, what each holds, and what choosing does."""
+        return 0, 0, 0
+
+    def usual_steps(self) -> int:
+        """Roughly how many products with X a slice takes."""
+        return 100
+
+    def contrast_loss(self, beam: Beam) -> float | None:
+        """The share of a small detail's contrast that it takes away, where that is known."""
+        return None
+
+    def shortfall(self, steps: int) -> str | None:
+        """The warning for a solve that did not converge, unless that is to be expected."""
+        return f"The solve stopped unfinished, after {steps} steps."
+
+    def weights(self) -> dict[str, Any]:
+        """The settings that decide how smooth the image is."""
+        return self.settings()
+
+    def caption(self) -> str:
+        """Those, for a figure."""
+        return ", ".join(f"{name} {value}" for name, value in self.weights().items())

@@ -1,0 +1,38 @@
+"""Total variation: R(β) = TV(β), over β ≥ 0."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from ctridge.methods.penalised import Penalised
+
+if TYPE_CHECKING:
+    from ctridge.geometry import Beam
+    from ctridge.projection.projector import Projector
+    from ctridge.quality.judge import Judge
+    from ctridge.solvers.slice import Solve
+
+_IMAGES_PER_FOLD = 15
+
+
+class Tv(Penalised):
+    name, title = "tv", "TV"
+    solving, choosing = (16, 8), (16, 12)
+    estimate, non_negative = "held-out", True  # The pilot is a TV image, so it cannot judge one.
+
+    def prepare(self, projector: Projector) -> Solve:
+        from ctridge.solvers.tv import Descent, TotalVariation
+
+        solver = TotalVariation(projector)
+        return lambda one, tick: Descent(solver, one.sinogram).run(self.tau, self.tol, self.limit, tick)
+
+    def choose(self, judge: Judge) -> Self:
+        return self.using(tau=judge.tv_tau)
+
+    def held_out(self, judge: Judge) -> float | None:
+        return super().held_out(judge) if self.sigma or judge.signed else judge.tv_error(self.tau)
+
+    def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
+        from ctridge.quality.held_out import held_views
+
+        return 0, 0, len(held_views(beam)) * _IMAGES_PER_FOLD * 4 * beam.size**2

@@ -1,0 +1,28 @@
+"""A simulated scan as Data Exchange."""
+
+from pathlib import Path
+
+import h5py
+
+from ctridge.readers.exchange import DARKS, DATA, FLATS, FORMAT_VERSION, PIXEL_SIZE, THETA
+from ctridge.scan import Scan
+
+
+def write_exchange(path: Path, scan: Scan, settings: dict[str, object]) -> None:
+    """Save a simulated scan, with the `settings` that made it."""
+    assert scan.flats and scan.darks and scan.center
+    with path.open("w+b") as stream, h5py.File(stream, "w") as file:
+        file["implements"] = "exchange:measurement" if scan.pixel_size else "exchange"
+        stacks = (DATA, scan.frames, "theta"), (FLATS, scan.flats, "theta_white"), (DARKS, scan.darks, "theta_dark")
+        for name, frames, first_axis in stacks:
+            file[name] = frames.read(range(scan.rows))
+            file[name].attrs.update(axes=f"{first_axis}:y:x", units="counts")
+        file[THETA] = scan.angles
+        file[THETA].attrs["units"] = "degrees"
+        if scan.pixel_size:
+            file[PIXEL_SIZE] = scan.pixel_size
+            file[PIXEL_SIZE].attrs["units"] = "mm"
+        file["ctridge/reference"] = scan.reference
+        if scan.fan:
+            file["ctridge"].attrs["fan"] = scan.fan
+        file["ctridge"].attrs.update(settings, format_version=FORMAT_VERSION, size=scan.size, center=scan.center[0])

@@ -1,0 +1,133 @@
+"""Judging images of one slice without the truth. docs/automatic.md explains the rules.
+
+TV's τ is judged by held-out views. All else is judged by its distance to the pilot: a quick TV image,
+which is so much nearer to the truth than any linear method's that it can stand in for it.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from ctridge.arrays import Array, Indices
+from ctridge.limits import MAX_SIGMA
+from ctridge.progress import Tick
+from ctridge.quality.held_out import Fold, held_out_error, held_views
+from ctridge.quality.ray_noise import ray_deviations
+from ctridge.quality.search import least_at, two_digits
+from ctridge.solvers.filters import gaussian
+from ctridge.solvers.slice import Slice
+from ctridge.solvers.tv import Descent, TotalVariation
+
+_PILOT_STEPS, _MOST_SAMPLED = 30, 100_000
+# Held-out views share the pixel grid's aliasing and the detector's stripes with the fitted ones, and so reward
+# too little smoothing. TV's τ therefore stays above what the noise calls for, and above what aliasing does.
+_LEAST_OVER_NOISE, _LEAST_OVER_TYPICAL = 1.4, 0.17
+_PILOT_OVER_LEAST = 1.2
+_MOST_NOISE_RATIO = 8.0  # Photon counting seldom gives more. Beads and thin walls, which pass for noise, do.
+_MOST_FINE = 0.05  # They also put more than this share of a sinogram's energy into steps between columns.
+
+
+class Judge:
+    """`tick` is called at every step of every trial solve. If the data are `signed`, the pilot may be negative."""
+
+    def __init__(self, one: Slice, tick: Tick, signed: bool) -> None:
+        self.slice, self.tick, self.signed, self._floor = one, tick, signed, -math.inf if signed else 0.0
+        self._sinogram, self._geometry = one.sinogram, one.beam
+        # What lies beyond the detector's reach is guesswork in any image.
+        offsets = np.arange(one.beam.size, dtype=np.float32) - (one.beam.size - 1) / 2
+        self._judged = np.hypot(offsets[:, None], offsets) <= np.abs(one.beam.lines([-1, one.beam.columns])[2]).max()
+
+    @cached_property
+    def pilot(self) -> Array:
+        trusted = self.knows_noise and self._geometry.footprint == "joseph"
+        tau = _PILOT_OVER_LEAST * self._least_tv_tau if trusted else self.tv_tau
+        return self._descent.run(tau, 0, _PILOT_STEPS, self.tick).values
+
+    @cached_property
+    def pixels(self) -> Indices:
+        return sampled_pixels(self._judged)
+
+    def distance(self, image: Array) -> float:
+        """The root-mean-square difference from the pilot of an image on the grid, or of its flat `pixels`."""
+        return _rms(image - self.pilot.ravel()[self.pixels] if image.ndim == 1 else (image - self.pilot)[self._judged])
+
+    def sigma(self, image: Array) -> float:
+        """Of the Gaussian filter that takes `image` nearest to the pilot."""
+        sigma = least_at(lambda sigma: self.distance(gaussian(image, sigma)), 1, 1.25, 0.25, min(len(image), MAX_SIGMA))
+        return sigma if self.distance(gaussian(image, sigma)) < self.distance(image) else 0.0
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return [Fold(self.slice, held) for held in held_views(self._geometry)]
+
+    def held_out(self, fit: Callable[[Fold], Array], sigma: float | None = None) -> float | None:
+        """The error on held-out views of what `fit` makes of the others, filtered by `sigma`."""
+        images = [gaussian(fit(fold), sigma) if sigma else fit(fold) for fold in self.folds]
+        return held_out_error(self.folds, images) if images else None
+
+    @cached_property
+    def _descent(self) -> Descent:
+        return Descent(TotalVariation(self.slice.projector), self._sinogram, self._floor)
+
+    @cached_property
+    def _fold_descents(self) -> dict[Fold, Descent]:
+        return {
+            one: Descent(TotalVariation(one.fitted.projector), one.fitted.sinogram, self._floor) for one in self.folds
+        }
+
+    @cached_property
+    def _noise(self) -> tuple[float, bool]:
+        """The standard deviation of a typical ray through the object, and whether it is credible.
+
+        Fine structure passes for noise. Where it may have, the quietest ray's deviation is returned instead.
+        """
+        deviations, weights = ray_deviations(self._sinogram), np.abs(self._sinogram, dtype=np.float64)
+        usual = math.sqrt(np.vdot(deviations.astype(np.float64) ** 2, weights) / (weights.sum() or 1))
+        quietest = float(deviations.min())
+        fine = _rms(np.diff(self._sinogram, prepend=self._sinogram[:, :1])) ** 2 - 2 * quietest**2
+        credible = usual <= _MOST_NOISE_RATIO * quietest and fine <= _MOST_FINE * _rms(self._sinogram) ** 2
+        return (usual, True) if credible else (quietest, False)
+
+    @property
+    def knows_noise(self) -> bool:
+        return self._noise[1]
+
+    @cached_property
+    def _least_tv_tau(self) -> float:
+        for_noise = _LEAST_OVER_NOISE * self._noise[0] * math.sqrt(self._geometry.views)
+        return max(for_noise, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
+
+    def tv_error(self, tau: float) -> float | None:
+        """Each call goes on from the images of the last."""
+        # Many views converge soonest, and beads take longest to come out of their streaks.
+        stop = (1e-3, 400) if not self.knows_noise else (4e-3, 100) if len(self.folds) > 1 else (1e-2, 30)
+        return self.held_out(lambda fold: self._fold_descents[fold].run(tau * fold.share, *stop, self.tick).values)
+
+    @cached_property
+    def tv_tau(self) -> float:
+        start = lowest = least = self._least_tv_tau
+        if not self.folds:
+            return two_digits(least)
+        ratio = 2.0
+        if self._geometry.footprint == "linear":  # This very matrix computed the sinogram, so it has no aliasing.
+            lowest = least / 1000
+        elif self.knows_noise:
+            ratio = math.sqrt(2)
+        else:
+            lowest = max(least / 100, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
+            start = max(least / 4, lowest)
+        return least_at(lambda tau: self.tv_error(tau) or 0, start, ratio, lowest, 1000 * least)
+
+
+def sampled_pixels(region: np.ndarray) -> Indices:
+    """The flat indices of a boolean image's true pixels, or of a seeded sample that is enough for a mean."""
+    pixels = np.flatnonzero(region)
+    if pixels.size <= _MOST_SAMPLED:
+        return pixels
+    return np.sort(np.random.default_rng(0).choice(pixels, _MOST_SAMPLED, replace=False))
+
+
+def _rms(values: Array) -> float:
+    return math.sqrt(np.mean(np.square(values, dtype=np.float64)))

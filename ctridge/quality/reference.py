@@ -1,0 +1,39 @@
+"""The true image, on the grid of the result."""
+
+import numpy as np
+
+from ctridge.arrays import Array
+from ctridge.calibration.grid import fit_to
+from ctridge.corrections.binning import bin_columns
+from ctridge.errors import CtridgeError
+from ctridge.scan import Scan
+
+
+def fitted_reference(scan: Scan, size: int, factor: int) -> Array | None:
+    """A user's must have that `size` already. A simulated scan's is cropped, and binned by `factor`."""
+    reference = scan.reference
+    if reference is None:
+        return None
+    if scan.origins.get("reference") == "option":
+        if reference.shape == (size, size):
+            return reference
+        raise CtridgeError(
+            f"The reference has {len(reference)} × {reference.shape[1]} pixels, but the image has {size} × {size}.\n"
+            "Give a reference of that size, or set --size."
+        )
+    # In half pixels, the true image lines up with any size and binning.
+    fine = reference if (len(reference) - size * factor) % 2 == 0 else reference.repeat(2, axis=0).repeat(2, axis=1)
+    block = factor * len(fine) // len(reference)
+    return bin_columns(bin_columns(fit_to(fine, size * block), block).T, block).T
+
+
+def check_unit(scan: Scan, reference: Array, view_sum: float, cropped: bool) -> None:
+    """An image sums to what each view does. A reference in grey levels would make every score meaningless."""
+    total = float(reference.sum(dtype=np.float64))
+    if view_sum <= 0 or total < 0.5 * np.abs(reference).sum(dtype=np.float64):
+        return
+    if total > 3 * view_sum or (3 * total < view_sum and not cropped):
+        raise CtridgeError(
+            f"The reference sums to {total:.4g}, but the object in {scan.name} to {view_sum:.4g}.\n"
+            f"Give the reference in the unit of the result: attenuation per {'mm' if scan.pixel_size else 'pixel'}."
+        )

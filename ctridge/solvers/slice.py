@@ -1,0 +1,35 @@
+"""What a method is given, and what it makes of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ctridge.arrays import Array, Indices
+from ctridge.geometry import Beam
+from ctridge.progress import Tick
+from ctridge.projection.projector import Projector
+from ctridge.regression.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """One slice's line integrals as (view, column), with a projector whose grid holds its object."""
+
+    projector: Projector
+    sinogram: Array
+    weights: Array | None = None
+    """Of each ray, from 0 for one that was not measured to 1. None if all are 1."""
+    repaired: int = 0
+    """How many of the detector's rays for it were not measured."""
+
+    @property
+    def beam(self) -> Beam:
+        return self.projector.geometry
+
+    def select(self, views: Indices) -> Self:
+        weights = None if self.weights is None else self.weights[views]
+        return replace(self, projector=self.projector.select(views), sinogram=self.sinogram[views], weights=weights)
+
+
+Solve = Callable[[Slice, Tick], Solution]
+"""For the slices of one geometry. Threads may share it."""

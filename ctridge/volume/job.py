@@ -1,0 +1,41 @@
+"""What the driver runs, and what comes of it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ctridge.arrays import Array
+from ctridge.progress import Tick
+from ctridge.volume.budget import Needs
+from ctridge.volume.staging import Stage
+
+
+def journal_type(size: int) -> np.dtype:
+    """`across` and `down` are the slice's middle row and column, for the preview. A missing score is NaN."""
+    counts = [(name, "<i4") for name in ("iterations", "converged", "repaired", "done")]
+    return np.dtype([("across", "<f4", (size,)), ("down", "<f4", (size,)), ("rmse", "<f8"), ("ssim", "<f8"), *counts])
+
+
+class Slab(NamedTuple):
+    """Neighbouring slices, finished."""
+
+    first: int
+    """The index of its first slice in the volume."""
+    images: Array
+    records: np.ndarray = np.empty(0)
+    """Of a reconstruction, one `journal_type` for each slice."""
+
+
+class Job(Protocol):
+    """All that was decided once for a volume. Slabs are ranges of its slices. It may be sent to another process."""
+
+    needs: Needs
+
+    def stage(self, slabs: Sequence[range], stage: Stage) -> None:
+        """Get ready to read these in any order, and let go of all else."""
+
+    def read(self, slab: range) -> Any:
+        """Runs while other slabs are solved."""
+
+    def solve(self, slab: range, readings: Any, threads: int, tick: Tick) -> Slab: ...

@@ -1,0 +1,95 @@
+"""The driver's job of reconstructing: read some rows, correct them, solve their slices and score those."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ctridge.arrays import Array
+from ctridge.block import Block
+from ctridge.calibration.calibrate import calibration_bytes
+from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.table import NAMES
+from ctridge.facts import Calibration
+from ctridge.geometry import Beam
+from ctridge.methods.method import Method
+from ctridge.progress import Tick
+from ctridge.quality.metrics import reference_scores
+from ctridge.regression.solution import Solution
+from ctridge.scan import Scan
+from ctridge.solvers.slice import Slice, Solve
+from ctridge.volume.budget import Needs, Storage
+from ctridge.volume.job import Slab, journal_type
+from ctridge.volume.problem import Problem
+from ctridge.volume.region import Region
+from ctridge.volume.staging import Stage
+
+_COPIES_OF_READINGS, _SCORING = 5, 8
+
+
+def needs_of(scan: Scan, region: Region, beam: Beam, method: Method) -> Needs:
+    """For the whole work on this grid, from calibration on."""
+    image, sinogram, (shared, each, choice) = 4 * beam.size**2, 4 * beam.views * beam.columns, method.extra_bytes(beam)
+    solving = max(method.solving[0], _SCORING * (region.reference is not None)) * image + method.solving[1] * sinogram
+    choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
+    row = _COPIES_OF_READINGS * 4 * sum(part.shape[0] for part in scan.stacks.values()) * scan.columns
+    margins = 2 * Pipeline(Calibration(scan, NAMES), region.corrections).margin * row
+    (sample, calibrating), passing = calibration_bytes(scan), region.rows.step * row + 8 * region.size**2
+    return Needs(
+        scan.name,
+        len(region.rows),
+        Storage.of(*scan.stacks.values()),
+        fixed=shared + 16 * region.size * len(region.rows) + sample * (len(region.rows) == 1),
+        before=sample * (len(region.rows) > 1) + max(calibrating, choosing, passing) + margins,
+        solving=solving + each + margins,
+        passing=passing + solving * (method.overlap > 0),
+        overlap=method.overlap,
+        work=beam.matrix_entries * method.usual_steps(),
+        advice=", or use --bin" + ", or give the settings instead of auto" * (choosing > max(solving, calibrating)),
+    )
+
+
+class Reconstruction:
+    def __init__(self, problem: Problem, method: Method) -> None:
+        self.problem, self.method = problem, method
+        self.needs = needs_of(problem.known.scan, problem.region, problem.beam, method)
+        self._prepared: tuple[tuple[float, int], Solve] | None = None
+
+    def stage(self, slabs: Sequence[range], stage: Stage) -> None:
+        known, rows = self.problem.known, self.problem.detector_rows(self._rows(range(slabs[0].start, slabs[-1].stop)))
+        stacks = stage(known.scan.stacks, self.problem.pipeline.widened(rows))
+        self.problem = replace(self.problem, known=replace(known, scan=replace(known.scan, **stacks), sample=None))
+
+    def read(self, slab: range) -> Block:
+        return self.problem.pipeline.read(self.problem.detector_rows(self._rows(slab)))
+
+    def solve(self, slab: range, readings: Block, threads: int, tick: Tick) -> Slab:
+        region, rows = self.problem.region, self._rows(slab)
+        slices, skipped = self.problem.slices(rows, readings, threads), rows.index(region.rows[slab.start])
+        images = np.empty((len(slab), region.size, region.size), np.float32)
+        records = np.zeros(len(slab), journal_type(region.size))
+        solutions = self.method.solve_slab(slices, lambda one: self._solve(one, tick), tick)
+        for index, (one, solution) in enumerate(zip(slices, solutions, strict=True), -skipped):
+            if 0 <= index < len(slab):
+                images[index] = region.finish(solution.values, self.method.sigma)
+                records[index] = self._record(images[index], one, solution)
+        return Slab(slab.start, images, records)
+
+    def _rows(self, slab: range) -> range:
+        """With the method's overlap, which may lie outside the region, so that pieces of a volume join."""
+        rows = self.problem.region.rows[slab.start : slab.stop]
+        reach = self.method.overlap * rows.step
+        return range(max(rows[0] - reach, 0), min(rows[-1] + reach + 1, self.problem.known.scan.rows), rows.step)
+
+    def _solve(self, one: Slice, tick: Tick) -> Solution:
+        """Slices share what the method prepares, unless the axis is tilted or the object widens."""
+        tick()
+        prepared, geometry = self._prepared, (one.beam.center, one.beam.size)
+        if prepared is None or prepared[0] != geometry:
+            prepared = self._prepared = geometry, self.method.prepare(one.projector)
+        return prepared[1](one, tick)
+
+    def _record(self, image: Array, one: Slice, solution: Solution) -> tuple[object, ...]:
+        scores, middle = reference_scores(image, self.problem.region.reference), len(image) // 2
+        rmse, ssim = (np.nan if scores.get(name) is None else scores[name] for name in ("rmse", "ssim"))
+        return image[middle], image[:, middle], rmse, ssim, solution.iterations, solution.converged, one.repaired, True

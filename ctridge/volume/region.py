@@ -1,0 +1,95 @@
+"""Which part of a scan to reconstruct, and how finely. All of it is checked before any data are read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ctridge.arrays import Array
+from ctridge.calibration.grid import fit_to
+from ctridge.corrections.table import take_corrections
+from ctridge.errors import CtridgeError, check_count
+from ctridge.geometry import Beam
+from ctridge.geometry.angles import even_angles
+from ctridge.limits import MAX_BIN, MAX_THREADS, MAX_VALUES_HELD
+from ctridge.quality.reference import fitted_reference
+from ctridge.scan import Scan
+from ctridge.solvers.filters import gaussian
+
+Rows = int | slice | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    rows: range
+    """The first detector row of each slice. Its step is the binning."""
+    beam: Beam
+    """In binned pixels, at the output's size, with as many views as will be used. Its angles and center are made up."""
+    pixel_width: float
+    """Of an image pixel, in the length unit of the results."""
+    reference: Array | None
+    corrections: dict[str, Any]
+    """The options of those that are asked for."""
+    threads: int | None
+
+    @staticmethod
+    def of(
+        scan: Scan,
+        angles: int | None = None,
+        slices: Rows = None,
+        size: int | None = None,
+        bin: int | None = None,
+        threads: int | None = None,
+        **options: Any,
+    ) -> "Region":
+        """From the command line's options of the same names. `options` are those of the corrections."""
+        corrections, factor = take_corrections(options), 1 if bin is None else bin
+        if options:
+            raise TypeError(f"There is no keyword {next(iter(options))!r}.")
+        check_count("--bin", factor, min(MAX_BIN, scan.columns))
+        check_count("The number of threads", 1 if threads is None else threads, MAX_THREADS)
+        views = even_angles(scan.default_views or scan.views if angles is None else angles)
+        if views.size > scan.views:
+            raise CtridgeError(f"--angles asks for {views.size} views, but {scan.name} has {scan.views}.")
+        if slices is None and scan.size is None:
+            scan.source.check_rows(scan.name, scan.rows)
+        size = (scan.size or scan.columns) // factor if size is None else size
+        beam = scan.source.scaled(factor).beam(size, views, scan.columns // factor, footprint=scan.footprint)
+        reference = fitted_reference(scan, size, factor)
+        return Region(_rows(scan, slices, factor), beam, factor * scan.pixel_at_axis, reference, corrections, threads)
+
+    @property
+    def size(self) -> int:
+        return self.beam.size
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.rows), self.size, self.size)[len(self.rows) == 1 :]
+
+    def check_held(self, copies: int = 1) -> None:
+        if copies * len(self.rows) * self.size**2 > MAX_VALUES_HELD:
+            raise CtridgeError(
+                f"{copies * len(self.rows)} images of {self.size} × {self.size} pixels are more than the limit of "
+                f"{MAX_VALUES_HELD * 4 // 10**9} GB in memory.\nAsk for fewer at a time, or use --bin or --size."
+            )
+
+    def finish(self, solved: Array, sigma: float | None = None) -> Array:
+        """A solution on its grid as the user's image: blurred if asked, cropped, and in its unit."""
+        return fit_to(gaussian(solved, sigma) if sigma else solved, self.size) / np.float32(self.pixel_width)
+
+
+def _rows(scan: Scan, slices: Rows, factor: int) -> range:
+    """Slices start at multiples of `factor`, so that pieces of a volume join."""
+    if slices == "middle":
+        slices = scan.rows // 2
+    single = isinstance(slices, int | np.integer)
+    wanted = slice(slices, int(slices) + 1) if isinstance(slices, int | np.integer) else slices or slice(None)
+    if not isinstance(wanted, slice) or wanted.step not in (None, 1):
+        raise CtridgeError(f"slices must be a row, a slice of neighbouring rows or 'middle', not {slices!r}.")
+    start, stop = wanted.start or 0, scan.rows if wanted.stop is None else wanted.stop
+    if not 0 <= start < stop <= scan.rows:
+        raise CtridgeError(f"--slices asks for rows {start}:{stop}, but {scan.name} has rows 0:{scan.rows}.")
+    rows = range(start // factor * factor if single else -(-start // factor) * factor, stop, factor)
+    if not rows:
+        raise CtridgeError(f"With --bin {factor}, slices start at multiples of {factor}, and {start}:{stop} has none.")
+    return rows

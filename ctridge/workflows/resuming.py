@@ -1,0 +1,88 @@
+"""What `--resume` finds under a result's name, and going on with it by the settings that began it."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ctridge.calibration.calibrate import calibrate
+from ctridge.corrections import table
+from ctridge.errors import CtridgeError
+from ctridge.methods.table import METHODS
+from ctridge.outputs.destination import JOB_FILE, Destination, stored_settings
+from ctridge.outputs.volume_file import Settings
+from ctridge.readers.reading import reading
+from ctridge.scan import Scan
+from ctridge.volume.driver import Running
+from ctridge.volume.identity import Identity, cannot_resume
+from ctridge.volume.problem import Problem
+from ctridge.volume.reconstruction import Reconstruction, needs_of
+from ctridge.volume.region import Region
+from ctridge.volume.unfinished import Unfinished
+
+_log = logging.getLogger(__name__)
+
+
+def own_place(destination: Destination, identity: Identity) -> Destination:
+    """The names under which this command's work lies, or else is to go."""
+
+    def made_it(path: Path) -> bool:
+        return not identity.unlike_result(stored_settings(path))
+
+    def is_own(output: Path) -> bool:
+        job = Unfinished(output).job()
+        return not identity.unlike_job(job) if job else made_it(output)
+
+    destination = destination.fixed(is_own)
+    # A preview gets its name first, so a stopped run may have left one.
+    return replace(destination, resuming=True, replaceable=list(filter(made_it, destination.names(""))))
+
+
+def finished_settings(destination: Destination, identity: Identity) -> Settings | None:
+    """Those of this command's result, if it is whole already."""
+    paths = destination.names("")
+    work = Unfinished(paths[0])
+    if not paths[0].is_file() or work.job():
+        return None
+    # A format that holds no settings may have a preview that does.
+    settings = next((found for path in paths if (found := stored_settings(path)) is not None), None)
+    if (unlike := identity.unlike_result(settings)) and destination.overwrite:
+        return None
+    if settings is None:
+        _log.warning("Warning: %s is taken as finished. Such a file does not say how it was made.", paths[0])
+    elif unlike:
+        raise CtridgeError(f"{paths[0]} exists, but was {unlike}.\nUse --overwrite, or choose another name with -o.")
+    else:
+        _log.info("%s is finished already.", paths[0])
+    if (work.folder / JOB_FILE).exists():  # A run was stopped before it had tidied up.
+        with work.locked():
+            work.clear()
+    return settings or {}
+
+
+def record_of(job: Reconstruction) -> dict[str, Any]:
+    """All that `resumed` needs."""
+    method, known, region = job.method, job.problem.known, job.problem.region
+    return {
+        "recipe": {"method": method.name, **method.settings()},
+        "options": {**method.values(), **region.corrections, "bin": region.rows.step},
+        "corrections": known.corrections,
+        "grid": job.problem.scanner.size,
+        "center": known.center,
+    }
+
+
+def resumed(
+    scan: Scan, options: dict[str, Any], work: Unfinished, stored: dict[str, Any], how: Running
+) -> Reconstruction:
+    """`options` are those of a `Region`. No default is filled in, and nothing is chosen again."""
+    with reading(work.folder / JOB_FILE):
+        method = METHODS[stored["recipe"]["method"]](**stored["options"] | stored["recipe"])
+        options = options | {name: stored["options"].get(name) for name in ("bin", *table.OPTIONS)}
+        shape, grid, center = tuple(stored["shape"]), int(stored["grid"]), tuple(stored["center"])
+    region = Region.of(scan, **options | {"size": shape[-1]})
+    if region.shape != shape:
+        raise cannot_resume(work.folder, "it has other slices")
+    needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
+    known = replace(calibrate(scan, stored["corrections"]), center=center)
+    return Reconstruction(Problem.of(known, region, grid), method)

@@ -1,0 +1,103 @@
+"""The steps that the workflows share, from a scan to a result."""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ctridge.arrays import Array
+from ctridge.calibration.calibrate import calibrate
+from ctridge.errors import CtridgeError
+from ctridge.methods.method import Method
+from ctridge.progress import Progress, Tick
+from ctridge.quality.metrics import pooled_scores, reference_scores
+from ctridge.regression.solution import Solution
+from ctridge.result import Result
+from ctridge.scan import Scan
+from ctridge.solvers.slice import Slice
+from ctridge.volume.problem import Problem
+from ctridge.volume.region import Region
+
+if TYPE_CHECKING:
+    from ctridge.quality.judge import Judge
+
+_SIGNED, _MORE_THAN_UNEVEN_AIR = 0.01, 0.12  # Shares of a sinogram's energy that lie below zero.
+_JUDGES = {"held-out": "held-out views", "pilot": "the distance to a quick TV image"}
+_log = logging.getLogger(__name__)
+
+
+def one_row(scan: Scan, panels: int, **options: Any) -> Region:
+    """For the commands that hold several images of one slice: by default the middle one."""
+    options["slices"] = "middle" if options.get("slices") is None else options["slices"]
+    region = Region.of(scan, **options)
+    if len(region.rows) > 1:
+        raise CtridgeError(f"This command shows one slice, but --slices asks for {len(region.rows)}.")
+    region.check_held(panels)
+    return region
+
+
+def posed(scan: Scan, panels: int, **options: Any) -> tuple[Problem, Slice]:
+    """That slice with all of the scan's views, of which the problem's `views` are the chosen ones."""
+    region = one_row(scan, panels, **options)
+    problem = Problem.of(calibrate(scan), region)
+    [whole] = problem.with_views(None).slices(region.rows)
+    _report_repairs(whole.repaired)
+    return problem, whole
+
+
+def judge_of(problem: Problem, one: Slice, tick: Tick) -> "Judge":
+    from ctridge.quality.judge import Judge  # Imports numba, which a small ridge solve does without.
+
+    return Judge(one, tick, signed=problem.negative_share > _SIGNED)
+
+
+def check_sign(problem: Problem, method: Method) -> None:
+    if method.non_negative and problem.negative_share > _SIGNED:
+        message = (
+            f"Many line integrals of {problem.known.scan.name} are well below zero, but a {method.title} image is "
+            "never negative.\nUse --method kernel or, if the level of air is wrong, --flats or --air."
+        )
+        if problem.negative_share > _MORE_THAN_UNEVEN_AIR:
+            raise CtridgeError(message)
+        _log.warning("Warning: %s", message)
+
+
+def settled(problem: Problem, method: Method, progress: Progress) -> Method:
+    """Choose the settings that are open, on the same slice whichever rows are asked for, and say so."""
+    check_sign(problem, method)
+    if not method.open:
+        return method
+    with progress(f"Choosing {' and '.join(method.open)}", None) as tick:
+        chosen = method.settled(judge_of(problem, problem.typical(), tick))
+    for name in method.open:
+        judge = _JUDGES["pilot" if name == "sigma" else method.estimate]
+        _log.info("Chose %s = %g by %s.", name, getattr(chosen, name), judge)
+    return chosen
+
+
+def described(
+    problem: Problem, method: Method, image: Array, iterations: int, converged: bool, **scores: Any
+) -> Result:
+    rows, pixel_size = problem.region.rows, problem.region.pixel_width if problem.known.scan.pixel_size else None
+    center, loss = problem.center(rows[len(rows) // 2]), method.contrast_loss(problem.beam)
+    return Result(image, method, problem.views.size, center, rows, pixel_size, iterations, converged, loss, **scores)
+
+
+def slice_result(problem: Problem, method: Method, solution: Solution) -> Result:
+    image = problem.region.finish(solution.values, method.sigma)
+    scores = reference_scores(image, problem.region.reference)
+    return described(problem, method, image, solution.iterations, solution.converged, **scores)
+
+
+def volume_result(problem: Problem, method: Method, image: Array, journal: np.ndarray) -> Result:
+    """From the records of its slices."""
+    _report_repairs(int(journal["repaired"].sum()))
+    scores = pooled_scores(journal["rmse"], journal["ssim"], problem.region.reference)
+    return described(
+        problem, method, image, int(journal["iterations"].max()), bool(journal["converged"].all()), **scores
+    )
+
+
+def _report_repairs(count: int) -> None:
+    if count:
+        _log.info("Repaired %d rays that had no usable reading.", count)
