@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ctridge.workflows.sweep import sweep
     from ctridge.workflows.uncertainty import uncertainty
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CtridgeError",
     "FanBeam",

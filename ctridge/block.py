@@ -17,9 +17,9 @@ class Block:
     weights: Array | None = None
     """Of each ray: 0 for one that was not measured. None if all are 1."""
 
-    def part(self, rows: range) -> "Block":
-        """Neighbouring rows of it, without a copy."""
-        first = self.rows.index(rows.start)
-        where = slice(first, first + len(rows))
+    def part(self, rows: Sequence[int]) -> "Block":
+        """Some of its rows. A range of them is not copied."""
+        places = [self.rows.index(row) for row in rows]
+        where = slice(places[0], places[-1] + 1) if isinstance(rows, range) else places
         others = (None if array is None else array[:, where] for array in (self.flats, self.darks, self.weights))
         return Block(rows, self.values[:, where], *others)

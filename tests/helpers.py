@@ -1,12 +1,17 @@
 """Small scans with known answers."""
 
 import csv
+import os
+import shutil
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import h5py
 import numpy as np
 
+import ctridge
 from ctridge import FanBeam, ParallelBeam, load_scan, reconstruct
 from ctridge.simulate.ellipses import Ellipse, draw_ellipses, project_ellipses
 from ctridge.volume.job import journal_type
@@ -87,6 +92,26 @@ def write_exchange(path, data, flats=None, darks=None, theta=HALF_TURN, axes=Non
 
 def contents(folder="."):
     return {str(path): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def with_changes(changes):
+    """Runs a copy of the package in which each file is new text, or has each of some texts replaced by the next."""
+    copy = Path("changed/ctridge").absolute()
+    shutil.copytree(Path(ctridge.__file__).parent, copy, ignore=shutil.ignore_patterns("*.pyc"))
+    for name, change in changes.items():
+        text = change if isinstance(change, str) else (copy / name).read_text("utf-8")
+        for old, new in () if isinstance(change, str) else zip(change[::2], change[1::2], strict=True):
+            assert text.count(old) == 1, old
+            text = text.replace(old, new)
+        (copy / name).write_text(text, "utf-8")
+
+    def run(words, status=0):
+        command, paths = [sys.executable, "-m", "ctridge", *words.split()], {"PYTHONPATH": str(copy.parent)}
+        outcome = subprocess.run(command, env=os.environ | paths, capture_output=True, text=True)
+        assert outcome.returncode == status, outcome.stderr
+        return outcome
+
+    return run
 
 
 def read_rows(path):

@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -80,3 +81,32 @@ def test_a_scheduler_that_is_not_there_is_named(run, monkeypatch):
 def test_without_dask_one_line_says_how_to_get_it(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert run("reconstruct --scheduler anywhere", status=1).stderr.strip().endswith("pip install 'ctridge[cluster]'")
+
+
+# Run on a worker before it starts.
+UNFIT = {
+    "no ctridge": "import sys\nsys.modules['ctridge'] = None",
+    "ctridge 0.0.1": "import ctridge\nctridge.__version__ = '0.0.1'",
+}
+
+
+@pytest.mark.parametrize("has", UNFIT)
+@pytest.mark.parametrize("late", [False, True])
+def test_a_worker_that_is_not_fit_is_named_and_writes_nothing(run, local, monkeypatch, has, late):
+    write_exchange("scan.h5", *counts(stack(40), 40))
+    Path("unfit.py").write_text(UNFIT[has])
+    if late:  # It joins after the check.
+        monkeypatch.setattr(cluster.Cluster, "check_workers", lambda _: None)
+    words = f"-m dask worker {local.scheduler_address} --host 127.0.0.1 --nthreads 4 --no-nanny --no-dashboard"
+    with subprocess.Popen(
+        [sys.executable, *words.split(), "--preload", "unfit.py"], stderr=subprocess.DEVNULL
+    ) as worker:
+        try:
+            wait_for(lambda: len(local.scheduler.workers) == 3)
+            said = run(f"reconstruct scan.h5 --tau 1 -o out.npy --scheduler {local.scheduler_address}", status=1).stderr
+        finally:
+            worker.kill()
+    wait_for(lambda: len(local.scheduler.workers) == 2)
+    assert ("Dask cluster failed" in said and "ctridge" in said) if late else (has in said and "1 of 3" in said)
+    assert not Path("out.npy").exists()
+    assert late or "center" not in said

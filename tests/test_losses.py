@@ -156,7 +156,7 @@ def save_sinograms(values):
 
 
 SAVERS = {
-    "scan.h5": lambda values: write_exchange("scan.h5", values),
+    "scan.h5": lambda values: write_exchange(Path("new.h5"), values).replace("scan.h5"),
     "scan.npy": lambda values: np.save("scan.npy", values),
     "scan.tif": lambda values: tifffile.imwrite("scan.tif", values),
     "rows": save_sinograms,

@@ -1,5 +1,7 @@
 import errno
 import os
+import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import tifffile
-from helpers import sinogram
+from helpers import sinogram, wait_for
 from PIL import Image
 
 from ctridge.outputs.destination import Destination
@@ -129,3 +131,32 @@ def test_a_full_disk_keeps_the_old_file_and_leaves_no_part(words):
     assert f"Cannot write {name}" in outcome.stderr
     assert "Traceback" not in outcome.stderr
     assert (names(), Path(name).read_text()) == ([name], "old")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_terminated_run_leaves_no_hidden_draft(name):
+    np.save("in.npy", np.random.default_rng(0).random((60, 500, 500), np.float32))
+    with subprocess.Popen([sys.executable, "-m", "ctridge", "denoise", "in.npy", "--tv", "1"]) as process:
+        wait_for(lambda: list(Path().glob(".ctridge-*/*")))
+        for _ in range(2):
+            process.send_signal(getattr(signal, name))
+    assert (process.returncode, names()) == (-getattr(signal, name), ["in.npy"])
+
+
+def test_overwriting_a_folder_leaves_no_stale_figure_and_all_else(run, scan):
+    run("uncertainty scan.h5 -o out")
+    others = [*names("out"), "notes.txt", "saved.png"]
+    run("sweep scan.h5 -o out")
+    Path("out/notes.txt").write_text("mine")
+    shutil.copy("out/grid.png", "out/saved.png")
+    run("compare scan.h5 -o out --overwrite")
+    assert names("out") == sorted([*others, "grid.png", "panels.tif", "results.csv"])
+
+
+def test_a_stale_file_that_the_user_changed_stays(run):
+    pytest.importorskip("sklearn")
+    run("classify --classes 1 7 -o out")
+    Path("out/errors.csv").write_text("mine")
+    run("classify -o out --overwrite")
+    assert names("out") == ["confusion.csv", "confusion.png", "errors.csv", "unknown.png"]

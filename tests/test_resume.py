@@ -189,10 +189,10 @@ def test_killed_at_random_and_resumed_a_run_ends_as_an_unbroken_one(run):
             if attempt % 4:
                 wait_for(lambda done=done: slices_done("out.tif") > done or process.poll() is not None)
             time.sleep(generator.uniform(0, 0.05 if attempt % 4 else 1))
-            process.send_signal(signal.SIGINT if attempt == 2 else signal.SIGKILL)
+            process.send_signal({2: signal.SIGINT, 3: signal.SIGTERM}.get(attempt, signal.SIGKILL))
             said = process.communicate()[1]
-        if attempt == 2:
-            assert (process.returncode, "slices are kept" in said, "Traceback" in said) == (130, True, False)
+        if status := {2: 130, 3: -signal.SIGTERM}.get(attempt):
+            assert (process.returncode, "slices are kept" in said, "Traceback" in said) == (status, True, False)
         assert not Path("out.tif").exists() or Path("out.tif").read_bytes() == Path("whole.tif").read_bytes()
     run("reconstruct scan.h5 --tau 1 -o out.tif --resume")
     assert Path("out.tif").read_bytes() == Path("whole.tif").read_bytes()

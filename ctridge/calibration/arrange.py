@@ -30,16 +30,15 @@ def with_axes(scan: Scan, axes: Sequence[str]) -> Scan:
     return _reordered(scan, tuple(names.index(axis) for axis in AXES)).stating("option", axes_known=True)
 
 
-def settle_axes(scan: Scan) -> Scan:
+def settle_axes(scan: Scan, before_reading: Callable[[Scan], object]) -> Scan:
     """Find the axis of the views from the number of angles and, where that leaves a choice, from the data."""
-    if scan.axes_known:
-        return scan
     shape = scan.frames.stored_shape
     single = shape[1] == 1
     orders = [(0, 1, 2), (2, 1, 0) if single else (1, 0, 2)]
     fitting = [index for index in (0, 1) if scan.angles is None or shape[orders[index][0]] == scan.angles.size]
-    if not fitting or fitting == [0] or shape[orders[1][0]] == 1:
+    if scan.axes_known or not fitting or fitting == [0] or shape[orders[1][0]] == 1:
         return scan
+    before_reading(_reordered(scan, orders[fitting[0]]))
     if fitting == [1]:
         # In a sinogram the count may fit the columns by chance. Then let the count check report it.
         chosen = 0 if single and _axis_by_data(scan.frames, single) == 0 else 1

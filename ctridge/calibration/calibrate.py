@@ -19,7 +19,7 @@ from ctridge.scan import Scan
 _STAGES = (levels.unlit, levels.signal, levels.air, levels.object_rows, rotation.angles, rotation.center)
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection.
-_COPIES = 4, 12, 16
+_COPIES = 3, 8, 14
 _log = logging.getLogger(__name__)
 
 
@@ -38,12 +38,10 @@ def stages(scan: Scan, corrections: Sequence[str] = NAMES) -> Iterator[Calibrati
         yield (known := stage(known))
 
 
-def calibration_bytes(scan: Scan) -> tuple[int, int]:
-    """Those of the sampled rows, and the most that calibration holds besides."""
+def calibration_bytes(scan: Scan) -> int:
     rows, frames = min(_sample_count(scan) + 1, scan.rows), sum(part.shape[0] for part in scan.stacks.values())
     sinogram, sample = 4 * scan.views * scan.columns, 4 * frames * rows * scan.columns
-    projections = _COPIES[2] * 4 * scan.rows * scan.columns
-    return sample, max((_COPIES[0] - 1) * sample + _COPIES[1] * sinogram, projections)
+    return max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns)
 
 
 def _sample_count(scan: Scan) -> int:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 import click
 
@@ -52,10 +53,25 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
+class _Terminated(BaseException):
+    """Unwinds the program as Ctrl-C does, so that drafts are removed and finished slices are kept."""
+
+
+def _terminate(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # `timeout` and job queues signal both the process and its group.
+    raise _Terminated(number)
+
+
 def program() -> None:
     """The whole process. A short one would spend a tenth of its time searching the libraries' objects for cycles."""
     gc.set_threshold(100_000)
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup.
+            signal.signal(number, _terminate)
     try:
         main(prog_name="ctridge")
+    except _Terminated as terminated:  # The parent is to see how the process ended.
+        signal.signal(terminated.args[0], signal.SIG_DFL)
+        signal.raise_signal(terminated.args[0])
     finally:
         gc.freeze()

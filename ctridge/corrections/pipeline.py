@@ -23,7 +23,7 @@ class Pipeline:
         self._known, self._steps, asked = known, list[Callable[[Block, Calibration], Block]](), asked or {}
         self.margin = 0
         for one in CORRECTIONS:
-            if one.name in known.corrections and (not one.options or next(iter(one.options)) in asked):
+            if one.name in known.corrections and one.runs(asked):
                 options = {name: asked.get(name) for name in one.options}
                 self._steps.append(partial(resolve_name(f"{__package__}.{one.step}"), **options))
                 self.margin += one.margin

@@ -1,5 +1,6 @@
 """The corrections, in the order in which they run. The command line reads this table, so it needs no NumPy."""
 
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from ctridge.errors import CtridgeError
@@ -14,6 +15,11 @@ class Correction(NamedTuple):
     """If it has any, it runs only when the first is given."""
     margin: int = 0
     """The rows that it needs on each side of a block."""
+    library: int = 0
+    """The bytes that the libraries which only it loads take."""
+
+    def runs(self, asked: Container[str]) -> bool:
+        return not self.options or next(iter(self.options)) in asked
 
     @property
     def name(self) -> str:
@@ -31,7 +37,7 @@ CORRECTIONS = (
     Correction("bad_rays:impossible_rays"),
     Correction("bad_rays:interpolate"),
     Correction("air:air_by_row"),
-    Correction("rings:rings", _RINGS),
+    Correction("rings:rings", _RINGS, library=70_000_000),
 )
 NAMES = tuple(correction.name for correction in CORRECTIONS)
 OPTIONS = {name: option for correction in CORRECTIONS for name, option in correction.options.items()}

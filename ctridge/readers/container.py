@@ -112,13 +112,14 @@ def scan_among(path: Path, entries: Entries, dataset: str | None) -> Scan:
         ]
         parts = [part for part in parts if max(part.shape) > 1]
         if parts:
-            frames = [
-                part.frames() if len(part.shape) == 3 else Frames.of(np.atleast_2d(part.values())[None])
-                for part in parts
-            ]
-            fields[f"{role}s"] = Frames.joined(frames)
+            fields[f"{role}s"] = Frames.joined([_pages(part) for part in parts])
     angles = find_angles(path, beside, entries[name].shape) or find_angles(path, entries, entries[name].shape)
     return Scan(str(path), entries[name].frames(), files=(path, *entries[name].files()), **fields, **angles)
+
+
+def _pages(entry: Entry) -> Frames:
+    """An array with fewer than three axes is one frame."""
+    return entry.frames() if len(entry.shape) == 3 else Frames.of(np.array(entry.values(), ndmin=3))
 
 
 def _place(name: str) -> tuple[str, str]:

@@ -31,7 +31,14 @@ def opened(path: Path) -> Iterator[h5py.File]:
         access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
         access.set_cache(0, 0, 0, 1.0)
         access.set_sieve_buf_size(0)
-        with h5py.File(h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_RDONLY, access)) as file:
+        try:
+            handle = h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_RDONLY, access)
+        except BlockingIOError as error:
+            raise CtridgeError(f"{path} is being written by another program.") from error
+        except OSError:  # Lustre and some NFS mounts refuse locks. Elsewhere they must match the caller's own.
+            access.set_file_locking(False, True)
+            handle = h5py.h5f.open(os.fsencode(path), h5py.h5f.ACC_RDONLY, access)
+        with h5py.File(handle) as file:
             yield file
 
 
@@ -157,12 +164,16 @@ def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:
         with opened(whole) as again:
             return np.asarray(again[name][where[0], where[2]][:, None] if flat else again[name][tuple(where)])
 
+    chunks = dataset.chunks if dataset.id.get_create_plist().get_nfilters() else None
     if flat:
-        return Frames((dataset.shape[0], 1, dataset.shape[1]), take)
+        return Frames(
+            (dataset.shape[0], 1, dataset.shape[1]),
+            take,
+            chunk_shape=(chunks[0], 1, chunks[1]) if chunks else (1, 1, 1),
+        )
     if dataset.is_virtual:  # Its sources are most likely compressed by frame.
         return Frames(dataset.shape, take, chunk_shape=(1, *dataset.shape[1:]))
-    compressed = dataset.id.get_create_plist().get_nfilters() > 0
-    return Frames(dataset.shape, take, chunk_shape=dataset.chunks if compressed else (1, 1, dataset.shape[2]))
+    return Frames(dataset.shape, take, chunk_shape=chunks or (1, 1, dataset.shape[2]))
 
 
 def length_in_mm(entries: Entries, name: str) -> float | None:

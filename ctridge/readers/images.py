@@ -25,9 +25,15 @@ def image_frames(path: Path, colour: bool = False) -> Frames:
         return npy_frames(path)
     if suffix == ".png":
         from imagecodecs import png_decode  # Pillow would cut 16-bit RGB to 8 bits.
+        from PIL.PngImagePlugin import PngImageFile
 
-        with reading(path):
-            return Frames.of(as_grey(path, png_decode(path.read_bytes()), colour)[None])
+        def decoded() -> NDArray[Any]:
+            with reading(whole):
+                return as_grey(path, png_decode(whole.read_bytes()), colour)
+
+        with reading(path), (whole := path.absolute()).open("rb") as stream:
+            width, height = (picture := PngImageFile(stream)).size
+            return Frames.loaded((1, height, width), decoded, 2 * len(picture.getbands()) * width * height)
     if suffix not in IMAGE_SUFFIXES:
         raise CtridgeError(f"{path} is not a TIFF, PNG or NPY file.")
     from ctridge.readers.tiff import tiff_frames
@@ -38,7 +44,7 @@ def image_frames(path: Path, colour: bool = False) -> Frames:
 def read_image_scan(path: Path) -> Scan:
     """One page is a sinogram, and several are a stack."""
     frames = image_frames(path)
-    return Scan(str(path), frames if frames.shape[0] > 1 else Frames.of(frames.take(0, [0])[0]), files=(path,))
+    return Scan(str(path), frames if frames.shape[0] > 1 else frames.transposed(1, 0, 2), files=(path,))
 
 
 def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
@@ -56,6 +62,7 @@ def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
         frames = image_frames(path, colour)
         if frames.shape[0] > 1:
             raise CtridgeError(f"{path} has {frames.shape[0]} pages, but one image is needed.")
+        check_count(f"The width of {path}", max(frames.shape), MAX_SIZE)
         pixels = frames.take(0, [0])[0]
     elif suffix in (".h5", ".hdf5"):
         from ctridge.readers.hdf5 import read_result

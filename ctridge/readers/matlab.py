@@ -1,21 +1,26 @@
 """MAT 5 and MAT 7.3, with the fan geometry of the Helsinki CtData structs. Shapes are as MATLAB shows them."""
 
+import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat
+from scipy.io import loadmat, whosmat
 from scipy.io.matlab import matfile_version
 
 from ctridge.errors import CtridgeError
+from ctridge.frames import Frames
 from ctridge.geometry import FanSource
 from ctridge.readers.container import Entries, Entry, angles_in, find_entry, scan_among
-from ctridge.readers.reading import MM_PER_UNIT, reading
+from ctridge.readers.reading import MM_PER_UNIT, check_numbers, reading
 from ctridge.scan import Scan
 
 _HDF5_BASED = 2
+_NUMBERS = ("double", "single", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
+_FEW_VALUES = 1_000_000  # A larger array is not loaded until it has been checked against the limits.
 
 
 def read_matlab(path: Path, dataset: str | None) -> Scan:
@@ -69,10 +74,26 @@ def _contents(path: Path) -> tuple[Entries, Mapping[str, str]]:
     with reading(path), path.open("rb") as stream:
         if matfile_version(stream)[0] == _HDF5_BASED:
             return _hdf5_contents(path)
-        fields = dict(_flatten(loadmat(stream, simplify_cells=True), ""))
+        listed = []
+        with suppress(TypeError):  # SciPy cannot list a file that holds MATLAB objects.
+            listed = whosmat(stream, squeeze_me=True)
+        large = {name: shape for name, shape, kind in listed if kind in _NUMBERS and math.prod(shape) > _FEW_VALUES}
+        small = [name for name, *_ in listed if name not in large] if large else None
+        fields = dict(_flatten(loadmat(stream, simplify_cells=True, variable_names=small), ""))
     arrays = {name: np.asarray(value) for name, value in fields.items() if isinstance(value, np.ndarray | int | float)}
     entries = {name: Entry.of(array) for name, array in arrays.items() if array.dtype.kind in "fiub"}
+    entries |= {name: _unread(path.absolute(), name, shape) for name, shape in large.items()}
     return entries, {name: value for name, value in fields.items() if isinstance(value, str)}
+
+
+def _unread(path: Path, name: str, shape: tuple[int, ...]) -> Entry:
+    def values() -> Any:
+        with reading(path):
+            array = loadmat(path, squeeze_me=True, variable_names=[name])[name]
+        check_numbers(f"{name} in {path}", array.shape, array.dtype, (array.ndim,))
+        return array
+
+    return Entry(shape, values, lambda: Frames.loaded(shape, values, 8 * math.prod(shape)))
 
 
 def _flatten(struct: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -2,10 +2,8 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctridge.errors import CtridgeError
 from ctridge.frames import Frames
@@ -26,27 +24,24 @@ def map_npy(path: Path, dimensions: tuple[int, ...]) -> np.memmap:
 def npy_frames(path: Path) -> Frames:
     """A stack, or a smaller array as one page."""
     array = map_npy(path, (1, 2, 3))
-    shape = (1,) * (3 - array.ndim) + array.shape
-    if array.flags.c_contiguous:
-        return raw_frames(path, array.offset, shape, array.dtype)
-    return raw_frames(path, array.offset, shape[::-1], array.dtype).transposed(2, 1, 0)
+    return raw_frames(path, array.offset, (1,) * (3 - array.ndim) + array.shape, array.dtype, np.isfortran(array))
 
 
 def read_npy(path: Path) -> Scan:
     array = map_npy(path, (1, 2, 3))
     named = re.fullmatch(r"y_([0-9]+)", path.stem)
     if named and max(array.shape) == array.size:
-        return _read_course(path, np.array(array).ravel(), int(named[1]), path.with_name(f"alphas_{named[1]}.npy"))
+        return _read_course(path, array, int(named[1]))
     if array.ndim == 1:
         raise CtridgeError(
             f"{path} is a flat list of {array.size} values.\n"
             "Save it as (view, column), or name it y_<M>.npy, with its angles in alphas_<M>.npy, for an M × M image."
         )
-    return Scan(str(path), npy_frames(path) if array.ndim == 3 else Frames.of(np.array(array)), files=(path,))
+    return Scan(str(path), raw_frames(path, array.offset, array.shape, array.dtype, np.isfortran(array)), files=(path,))
 
 
-def _read_course(path: Path, y: NDArray[Any], size: int, angle_file: Path) -> Scan:
-    columns = default_columns(size)
+def _read_course(path: Path, y: np.memmap, size: int) -> Scan:
+    columns, angle_file = default_columns(size), path.with_name(path.name.replace("y_", "alphas_")).with_suffix(".npy")
     angles = np.array(map_npy(angle_file, (1, 2)), np.float64).ravel() if angle_file.exists() else None
     if angles is not None and y.size % columns and y.size % angles.size == 0:
         columns = y.size // angles.size
@@ -57,7 +52,7 @@ def _read_course(path: Path, y: NDArray[Any], size: int, angle_file: Path) -> Sc
         )
     return Scan(
         str(path),
-        Frames.of(y.reshape(-1, columns)),
+        raw_frames(path, y.offset, (y.size // columns, columns), y.dtype),
         axes_known=True,
         angles=angles,
         angle_unit="deg",

@@ -1,20 +1,27 @@
-"""NumPy archives."""
+"""NumPy archives. A large array stays in the file or, if it is compressed, in an unpacked temporary copy."""
 
-import zipfile
-from functools import cache, partial
+import shutil
+import struct
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
-import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from ctridge.errors import CtridgeError
 from ctridge.frames import Frames
-from ctridge.limits import MAX_VALUES_HELD
 from ctridge.readers.container import Entries, Entry, scan_among
+from ctridge.readers.raw import raw_frames
 from ctridge.readers.reading import reading
 from ctridge.scan import Scan
+
+_MOST_IN_MEMORY = 16_000_000
 
 
 def read_npz(path: Path, dataset: str | None) -> Scan:
@@ -24,28 +31,37 @@ def read_npz(path: Path, dataset: str | None) -> Scan:
 def npz_entries(path: Path) -> Entries:
     """Only the headers are read. Arrays of objects are left out, so nothing is unpickled."""
     entries = {}
-    with reading(path), zipfile.ZipFile(path) as archive:
-        for member in filter(lambda name: name.endswith(".npy"), archive.namelist()):
+    with reading(path), ZipFile(path) as archive:
+        for member in (one for one in archive.infolist() if one.filename.endswith(".npy")):
             with archive.open(member) as stream:
-                first = npy_format.read_magic(stream) == (1, 0)
-                shape, _, dtype = (npy_format.read_array_header_1_0 if first else npy_format.read_array_header_2_0)(
-                    stream
-                )
-            if dtype.kind in "fiub":
-                entries[member.removesuffix(".npy")] = _entry(path, member, shape)
+                short = npy_format.read_magic(stream) == (1, 0)
+                header = (npy_format.read_array_header_1_0 if short else npy_format.read_array_header_2_0)(stream)
+                frames = partial(_frames, path.absolute(), member, stream.tell(), *header)
+            if header[2].kind in "fiub":
+                entries[member.filename.removesuffix(".npy")] = Entry(header[0], partial(_values, path, member), frames)
     return entries
 
 
-def _entry(path: Path, member: str, shape: tuple[int, ...]) -> Entry:
-    values = cache(partial(_load, path, member, shape))
-    return Entry(shape, values, lambda: Frames.of(values()))
+def _values(path: Path, member: ZipInfo) -> NDArray[Any]:
+    with reading(path), ZipFile(path) as archive, archive.open(member) as stream:
+        return npy_format.read_array(stream)
 
 
-def _load(path: Path, member: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    if np.prod(shape, dtype=float) > MAX_VALUES_HELD:
-        raise CtridgeError(
-            f"{member} in {path} has shape {shape}, but an archive is read whole, up to {MAX_VALUES_HELD:,} values.\n"
-            "Save it as NPY or HDF5."
-        )
-    with reading(path), np.load(path, allow_pickle=False) as archive:
-        return np.asarray(archive[member])
+def _frames(path: Path, member: ZipInfo, offset: int, shape: tuple[int, ...], fortran: bool, dtype: Any) -> Frames:
+    if member.compress_type == ZIP_STORED:
+        with reading(path), path.open("rb") as stream:  # The member's header ends with the lengths of two more fields.
+            stream.seek(member.header_offset)
+            offset += member.header_offset + 30 + sum(struct.unpack("<26x2H", stream.read(30)))
+        return raw_frames(path, offset, shape, dtype, fortran)
+    copy, turn = list[IO[bytes]](), threading.Lock()
+
+    @contextmanager
+    def unpacked() -> Iterator[IO[bytes]]:
+        with turn:
+            if not copy:
+                with ZipFile(path) as archive, archive.open(member) as packed:
+                    shutil.copyfileobj(packed, file := SpooledTemporaryFile(_MOST_IN_MEMORY))  # noqa: SIM115
+                copy.append(file)
+            yield copy[0]
+
+    return replace(raw_frames(path, offset, shape, dtype, fortran, unpacked), resident=_MOST_IN_MEMORY)

@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from ctridge.errors import CtridgeError
+from ctridge.errors import CtridgeError, check_count
 from ctridge.frames import Frames
 from ctridge.limits import MAX_RAYS
 from ctridge.readers.raw import raw_frames
@@ -51,8 +51,7 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
         first, numbers, series = pages[0].keyframe, [page.index for page in pages], file.series[0]
         shape = first.imagelength, first.imagewidth
         check_numbers(path, shape, first.dtype, (2,))
-        if first.size > MAX_RAYS:
-            raise CtridgeError(f"A page of {path} has {first.size:,} values, and the limit is {MAX_RAYS:,}.")
+        check_count(f"The number of values in a page of {path}", first.size, MAX_RAYS)
         if len(file.series) == 1 and series.ndim <= 3 and "S" not in series.axes and series.dataoffset is not None:
             # Uncompressed and in one piece. ImageJ saves stacks past 4 GB this way, with only the first page listed.
             dtype = np.dtype(series.dtype).newbyteorder(file.byteorder)

@@ -10,7 +10,7 @@ from ctridge.machine import usable_memory
 from ctridge.volume.staging import least_room
 
 _SHARE_OF_MACHINE = 0.5
-PROGRAM = 260_000_000  # Python and its libraries.
+PROGRAM = 275_000_000  # Python and its libraries.
 _SLAB_BYTES, _SLAB_SLICES = 15_000_000, 16
 _SLAB_WORK = 2_000_000_000  # Well under a second, which is what a kill can lose.
 _SLABS_PER_SOLVER = 16  # So that all of them finish at nearly the same time.
@@ -42,20 +42,21 @@ class Needs:
     """For each slice, from when it is read until it is written."""
     work: int
     """For a slice: matrix entries times steps."""
+    fixed: int
+    """All the while, with the program itself."""
+    before: int
+    """The most that is held before the first slab or after the last, besides that."""
     overlap: int = 0
-    fixed: int = 0
-    before: int = 0
-    """The most that is held before the first slab, besides what is `fixed`."""
     advice: str = ""
 
     @property
     def held(self) -> int:
-        return PROGRAM + self.fixed + self.storage.resident + self.storage.decoding
+        return self.fixed + self.storage.resident + self.storage.decoding
 
     def check(self, memory: int | None) -> None:
         """Refuse a stated `memory` that one slice does not fit in. The default is only a guide."""
         slabs = self.solving + self.passing * (1 + 2 * self.overlap) * min(self.slices, 2)
-        most = max(slabs, self.before + self.storage.staging * (self.slices > 1))
+        most = max(slabs, self.before, self.storage.staging * (self.slices > 1))
         check_memory(f"One slice of {self.name}", self.held + most, memory, self.advice)
 
 

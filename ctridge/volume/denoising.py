@@ -14,7 +14,8 @@ from ctridge.volume.budget import Needs, Storage
 from ctridge.volume.job import Slab
 from ctridge.volume.staging import Stage
 
-_GAUSSIAN, _TV, _PASSING = 5, 13, 4  # Measured: the images that each filter holds, and that reading and writing do.
+_GAUSSIAN, _TV, _PASSING, _PREVIEW = 1, 10, 2, 7  # Measured: the images that each holds.
+_PROGRAM = 220_000_000  # It draws no figure.
 
 
 class Denoising:
@@ -28,8 +29,9 @@ class Denoising:
         count, height, width = pages.shape
         check_count(f"The width of {name}", max(height, width), MAX_SIZE)
         self._pages, self._sigma, self._tv = pages.transposed(1, 0, 2), sigma, tv  # A page is then a row.
-        solving, passing = (4 * height * width * images for images in (_GAUSSIAN if tv is None else _TV, _PASSING))
-        self.needs = Needs(name, count, Storage.of(self._pages), solving, passing, work=100 * height * width)
+        image, storage = 4 * height * width, Storage.of(self._pages)
+        solving = image * (_GAUSSIAN if tv is None else _TV)
+        self.needs = Needs(name, count, storage, solving, _PASSING * image, 25 * image, _PROGRAM, _PREVIEW * image)
 
     def stage(self, slabs: Sequence[range], stage: Stage) -> None:
         self._pages = stage({"frames": self._pages}, range(slabs[0].start, slabs[-1].stop))["frames"]

@@ -43,7 +43,7 @@ def exclusive(folder: Path, output: Path, mark: bytes) -> Iterator[Callable[[], 
             raise Busy(output)
 
         def check() -> None:
-            if lease.compromise:  # This run stood still for so long that another took over.
+            if getattr(lease.owner, "token", None) != lease.token:  # This run stood still, and another took over.
                 raise Busy(output)
 
         yield check

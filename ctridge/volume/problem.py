@@ -67,6 +67,12 @@ class Problem:
         """The slice on which settings are chosen. It is the same whichever rows are asked for."""
         return self.slices(range(self.typical_row, self.typical_row + 1))[0]
 
+    def lean(self) -> "Problem":
+        """With only those sampled rows that choosing the settings, or solving one slice, would read again."""
+        sample = self.known.sample
+        rows = sorted({self.typical_row, self.region.rows[0]}.intersection(sample.rows if sample else ()))
+        return replace(self, known=replace(self.known, sample=sample and sample.part(rows)))
+
     def with_views(self, count: int | None) -> "Problem":
         return replace(self, views=choose_views(self.scanner.angles, count, self.scanner.period))
 

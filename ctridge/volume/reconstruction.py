@@ -8,9 +8,7 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.block import Block
 from ctridge.calibration.calibrate import calibration_bytes
-from ctridge.corrections.pipeline import Pipeline
-from ctridge.corrections.table import NAMES
-from ctridge.facts import Calibration
+from ctridge.corrections.table import CORRECTIONS
 from ctridge.geometry import Beam
 from ctridge.methods.method import Method
 from ctridge.progress import Tick
@@ -18,7 +16,7 @@ from ctridge.quality.metrics import reference_scores
 from ctridge.regression.solution import Solution
 from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice, Solve
-from ctridge.volume.budget import Needs, Storage
+from ctridge.volume.budget import PROGRAM, Needs, Storage
 from ctridge.volume.job import Slab, journal_type
 from ctridge.volume.problem import Problem
 from ctridge.volume.region import Region
@@ -33,14 +31,15 @@ def needs_of(scan: Scan, region: Region, beam: Beam, method: Method) -> Needs:
     solving = max(method.solving[0], _SCORING * (region.reference is not None)) * image + method.solving[1] * sinogram
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
     row = _COPIES_OF_READINGS * 4 * sum(part.shape[0] for part in scan.stacks.values()) * scan.columns
-    margins = 2 * Pipeline(Calibration(scan, NAMES), region.corrections).margin * row
-    (sample, calibrating), passing = calibration_bytes(scan), region.rows.step * row + 8 * region.size**2
+    asked = [one for one in CORRECTIONS if one.runs(region.corrections)]
+    margins, libraries = 2 * row * sum(one.margin for one in asked), sum(one.library for one in asked)
+    calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.size**2
     return Needs(
         scan.name,
         len(region.rows),
         Storage.of(*scan.stacks.values()),
-        fixed=shared + 16 * region.size * len(region.rows) + sample * (len(region.rows) == 1),
-        before=sample * (len(region.rows) > 1) + max(calibrating, choosing, passing) + margins,
+        fixed=PROGRAM + libraries + shared + 16 * region.size * len(region.rows),
+        before=max(calibrating, choosing, passing) + margins + row // _COPIES_OF_READINGS * min(scan.rows, 2),
         solving=solving + each + margins,
         passing=passing + solving * (method.overlap > 0),
         overlap=method.overlap,

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,11 @@ from ctridge.readers.images import read_image
 from ctridge.readers.reading import check_detector, check_numbers
 from ctridge.scan import Scan
 from ctridge.simulate.scans import sample_scan
+from ctridge.volume.budget import PROGRAM, check_memory
 
 Source = str | PathLike[str]
 
+_PER_RAY, _UNCOUNTED = 40, 100_000_000  # Bytes to find the axes and units, and those that are free before numba loads.
 _log = logging.getLogger(__name__)
 
 
@@ -68,8 +71,9 @@ def load_scan(
             scan = _with_theta(scan, theta)
         elif angle_range is not None:
             scan = replace(scan, angles=None)
-        scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan)
-        check_detector(scan.name, *scan.frames.shape)
+        admit = partial(_admit, memory=memory)
+        scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan, admit)
+        admit(scan)
         if flat_frames or dark_frames:
             scan = replace(scan, signal=None, files=(*scan.files, *flat_files, *dark_files))
         scan = with_matching_fields(scan.stating("option", flats=flat_frames, darks=dark_frames))
@@ -81,6 +85,19 @@ def load_scan(
         scan = _with_reference(scan, reference)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
     return replace(scan, inputs=inputs, **watched)
+
+
+def _admit(scan: Scan, memory: int | None) -> None:
+    """Refuse a scan, before any of it is read, that is past the limits or too large to examine in `memory`."""
+    try:
+        check_detector(scan.name, *scan.frames.shape)
+    except CtridgeError as error:
+        raise CtridgeError(
+            f"{error}" + "\nIf its axes are in another order, use --axes." * (not scan.axes_known)
+        ) from None
+    needed = scan.frames.resident + scan.frames.decoding_bytes + _PER_RAY * max(scan.views, scan.rows) * scan.columns
+    if needed > _UNCOUNTED:  # The job's own check then follows, and knows the whole need.
+        check_memory(f"Examining {scan.name}", PROGRAM + needed, memory)
 
 
 def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list[Path]) -> Scan:

@@ -42,7 +42,7 @@ def reconstruct(
 def prepared(scan: Scan, region: Region, method: Method, how: Running) -> Reconstruction:
     """Calibrate the scan and choose what is open. The grid may be wider than the output, so it is checked again."""
     check_fit(scan, region, method, how)
-    problem = Problem.of(calibrate(scan), region)
+    problem = Problem.of(calibrate(scan), region).lean()
     # A row of a stack is solved as its neighbours are.
     method = method.fitted(problem.beam, alone=scan.rows == 1 and not method.open)
     needs_of(scan, region, problem.beam, method).check(how.memory)
