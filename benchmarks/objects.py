@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from skimage.data import camera, shepp_logan_phantom
 from timing import real_scan
 
-from ctridge.readers.images import read_image
+from ctridge.readers.finished import read_image
 from ctridge.scan import Scan
 from ctridge.simulate.scans import simulate_scan
 

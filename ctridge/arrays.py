@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Picture = NDArray[np.uint8]
 
 
 def runs(indices: Sequence[int], most: int) -> list[range]:

@@ -3,7 +3,6 @@
 Readers `note` each file as they open it, so a new reader needs no list of its own.
 """
 
-import logging
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -53,19 +52,6 @@ def note(*paths: Path, links: Links | None = None) -> None:
                 inputs.states[path] = _state(path, len(inputs.states) < FILES_SAMPLED)
             if links:
                 inputs.links[path] = links
-
-
-def files_behind(sources: Iterable[str], read: Callable[[Path], object]) -> Iterator[Path]:
-    """All that `read` reaches from these sources, as far as it gets with each."""
-    inputs = Inputs()
-    logging.disable()  # Each says what it has to say when its turn comes.
-    try:
-        for source in sources:
-            with suppress(CtridgeError), inputs.watching():
-                read(Path(source))
-    finally:
-        logging.disable(logging.NOTSET)
-    return inputs.reached()
 
 
 def sample_of(path: Path, size: int) -> bytes:

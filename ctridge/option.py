@@ -11,7 +11,7 @@ class Option:
     """As an attribute of a class, it reads as the instance's value, or as None where that has none."""
 
     help: str
-    metavar: str | None = None
+    metavar: str = ""
     limits: tuple[Any, Any] | None = None
     """The least and the greatest value. If both are `int`, so is the value."""
     choices: tuple[str, ...] = ()

@@ -174,27 +174,3 @@ class Uncertainty:
     @property
     def best_tau(self) -> float:
         return float(self.taus[np.argmin(self.bias_squared + self.variance)])
-
-
-@dataclass(frozen=True)
-class Fact:
-    """One line of `info`, and its `values` for programs."""
-
-    label: str
-    text: str
-    origin: str
-    values: dict[str, object]
-
-
-@dataclass(frozen=True, eq=False)
-class Findings:
-    name: str
-    facts: tuple[Fact, ...]
-    problem: str | None
-    """Why the scan cannot be reconstructed as it is described."""
-    row: int | None = None
-    sinogram: Array | None = None
-    """That of `row`, in the order of `angles`."""
-    angles: Doubles | None = None
-    center: float | None = None
-    preview: Result | None = None

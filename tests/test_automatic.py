@@ -5,7 +5,7 @@ from helpers import HALF_TURN, distance, scan_of, sinogram, truth
 from ctridge import CtridgeError, load_scan, reconstruct, sweep, uncertainty
 from ctridge.quality.ray_noise import ray_deviations
 from ctridge.quality.search import least_at
-from ctridge.readers.images import read_image
+from ctridge.readers.finished import read_image
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.scans import simulate_scan
 

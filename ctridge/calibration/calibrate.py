@@ -54,9 +54,8 @@ def _rows_to_sample(scan: Scan) -> list[int]:
         return list(range(scan.rows))
     flat, dark = (field.read([0], axis=0) if field else None for field in (scan.flats, scan.darks))
     views = Block(range(scan.rows), scan.frames.read(sorted({0, scan.views // 3}), axis=0), flat, dark)
-    return rows_to_sample(
-        levels.plainly(scan, views, "intensity" if scan.flats else "attenuation"), _sample_count(scan)
-    )
+    integrals = levels.plainly(scan, views, "intensity" if scan.flats else "attenuation")
+    return rows_to_sample(integrals, _sample_count(scan))
 
 
 def _with_usable_fields(scan: Scan) -> Scan:

@@ -30,9 +30,8 @@ def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
     edges = scipy.ndimage.uniform_filter1d(sinograms[..., [0, -1]], _SMOOTHING, axis=0)
     truncated = (edges > threshold).any(axis=1)
     if truncated.any():
-        truncated = ((edges > threshold) & (~air_edges(sinograms, span) | (edges > max(threshold, span / 4)))).any(
-            axis=1
-        )
+        not_air = ~air_edges(sinograms, span) | (edges > max(threshold, span / 4))
+        truncated = ((edges > threshold) & not_air).any(axis=1)
     if truncated.any():
         beyond = np.abs(offsets[[0, -1]]) * _overhang(sinograms, edges)
         reach[:, [0, -1]] = np.where(truncated, beyond, reach[:, [0, -1]])

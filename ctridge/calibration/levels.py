@@ -85,7 +85,6 @@ def object_rows(known: Calibration) -> Calibration:
             + (": they are not above the dark, or the flat is not." if scan.flats else ".")
             + ("\nIf −log has been taken already, use --signal attenuation." if known.signal == "intensity" else "")
         )
-    rows = sorted(
-        (known.rows[index] for index in rows_with_object(block.values)), key=lambda y: abs(y - scan.rows // 2)
-    )
+    holding = [known.rows[index] for index in rows_with_object(block.values)]
+    rows = sorted(holding, key=lambda row: abs(row - scan.rows // 2))
     return known.found(span=float(np.ptp(value_range(block.values))), rows=rows)

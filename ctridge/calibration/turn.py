@@ -60,9 +60,9 @@ class Turn:
         return self._closing(180)
 
     def _center(self, angles: Doubles, distance: float | None) -> float:
-        return (
-            find_center(self.sinogram, angles, distance, self.truncated).center if self.center is None else self.center
-        )
+        if self.center is not None:
+            return self.center
+        return find_center(self.sinogram, angles, distance, self.truncated).center
 
     def _mismatch(self, angles: Doubles, distance: float | None) -> float:
         return mismatch(self.sinogram, angles, self._center(angles, distance), distance)

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
-from numpy.typing import NDArray
 
+from ctridge.arrays import Picture
 from ctridge.classify.results import AllClasses, Trial, TwoClasses
-from ctridge.figures.canvas import GAUSSIAN, RIDGE, WINNER, canvas, headline, plain, render
+from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, canvas, plain, render
 
-Picture = NDArray[np.uint8]
 _FOR, _AGAINST = GAUSSIAN, RIDGE
 _MOST_NUMBERED_SIDE, _MOST_NUMBERED_CLASSES = 16, 24
 _GALLERY_ACROSS, _GALLERY_MOST, _TILE = 10, 60, 110
@@ -28,23 +26,14 @@ def _title(found: TwoClasses) -> str:
 
 
 def draw_errors(found: TwoClasses) -> Picture:
-    with canvas(1300, 560) as figure:
-        headline(
-            figure, _title(found), f"{found.trained} samples to train on, and {found.trials['raw'].tested} to test."
-        )
+    remark = f"{found.trained} samples to train on, and {found.trials['raw'].tested} to test."
+    with canvas(1300, 560, _title(found), remark) as figure:
         layout = {"left": 0.06, "right": 0.98, "top": 0.8, "bottom": 0.11, "wspace": 0.16}
         highest = max(max(*trial.errors, trial.best_pair_errors, 1) / trial.tested for trial in found.trials.values())
         for plot, (name, trial) in zip(figure.subplots(1, 2, gridspec_kw=layout), found.trials.items(), strict=True):
             rates = 100 * np.array(trial.errors) / trial.tested
             plot.plot(np.arange(1, rates.size + 1), rates, "o-", color=RIDGE, label="matching pursuit", clip_on=False)
-            ring = {
-                "markersize": 15,
-                "markerfacecolor": "none",
-                "markeredgewidth": 2.5,
-                "color": WINNER,
-                "clip_on": False,
-            }
-            plot.plot(trial.enough, rates[trial.enough - 1], "o", label=f"enough: {trial.enough}", **ring)
+            plot.plot(trial.enough, rates[trial.enough - 1], label=f"enough: {trial.enough}", clip_on=False, **RING)
             pair = len(trial.best_pair), 100 * trial.best_pair_errors / trial.tested
             plot.plot(*pair, "D", color=GAUSSIAN, label="the best pair", clip_on=False)
             plot.set(
@@ -59,11 +48,10 @@ def draw_errors(found: TwoClasses) -> Picture:
 
 def draw_pixels(found: TwoClasses) -> Picture:
     first, second = map(_short, found.classes)
-    with canvas(1700, 560) as figure:
-        headline(figure, _title(found), "The mean of each class, and the order in which pixels become active.")
-        plots = figure.subplots(
-            1, 4, gridspec_kw={"left": 0.01, "right": 0.99, "top": 0.8, "bottom": 0.1, "wspace": 0.06}
-        )
+    remark = "The mean of each class, and the order in which pixels become active."
+    with canvas(1700, 560, _title(found), remark) as figure:
+        layout = {"left": 0.01, "right": 0.99, "top": 0.8, "bottom": 0.1, "wspace": 0.06}
+        plots = figure.subplots(1, 4, gridspec_kw=layout)
         window = {"vmin": np.min(found.means), "vmax": np.max(found.means)}
         for plot, name, mean in zip(plots, (first, second), found.means, strict=False):
             plot.imshow(found.data.picture(mean), "gray_r", **window)
@@ -100,31 +88,25 @@ def _mark(plot: Axes, trial: Trial, shape: tuple[int, ...]) -> None:
         plot.add_patch(Rectangle((x - wide / 2, y - wide / 2), wide, wide, fill=False, lw=2.5, color="black"))
 
 
-def _heading(figure: Figure, found: AllClasses, remark: str) -> None:
+def _heading(found: AllClasses) -> str:
     kind = "standardized" if found.standardized else "raw"
-    headline(figure, f"{found.data.name}: each against the rest, {found.features} {kind} pixels", remark)
+    return f"{found.data.name}: each against the rest, {found.features} {kind} pixels"
 
 
 def draw_confusion(found: AllClasses) -> Picture:
     names = [_short(name) for name in found.data.classes]
     numbered = len(names) <= _MOST_NUMBERED_CLASSES
     side = max(640, len(names) * (52 if numbered else 18))
-    with canvas(side + 260, side + 200) as figure:
-        _heading(figure, found, f"{found.right} of {found.tested} are right, and {found.unknown.size} unknown.")
-        plot = figure.add_axes(
-            (190 / (side + 260), 130 / (side + 200), side / (side + 260), (side - 10) / (side + 200))
-        )
+    width, height = side + 260, side + 200
+    remark = f"{found.right} of {found.tested} are right, and {found.unknown.size} unknown."
+    with canvas(width, height, _heading(found), remark) as figure:
+        plot = figure.add_axes((190 / width, 130 / height, side / width, (side - 10) / height))
         shares = np.sqrt(found.confusion / np.maximum(found.confusion.sum(axis=1, keepdims=True), 1))
         plot.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
         upright = numbered and max(map(len, names)) <= 2 and len(names) <= 12
-        plot.set_xticks(
-            range(len(names) + 1),
-            [*names, found.no_answer],
-            rotation=0 if upright else 90,
-            size=9 + 2 * upright,
-            **_TEXT,
-        )
-        plot.set_yticks(range(len(names)), names, size=9 + 2 * upright, **_TEXT)
+        style = {"size": 9 + 2 * upright, **_TEXT}
+        plot.set_xticks(range(len(names) + 1), [*names, found.no_answer], rotation=0 if upright else 90, **style)
+        plot.set_yticks(range(len(names)), names, **style)
         plot.axvline(len(names) - 0.5, color="black", lw=1)
         plot.set(xlabel="answer", ylabel="true class")
         for y, x in np.argwhere(found.confusion * numbered):
@@ -136,10 +118,9 @@ def draw_confusion(found: AllClasses) -> Picture:
 def draw_unknown(found: AllClasses) -> Picture:
     data, shown = found.data, found.unknown[:_GALLERY_MOST]
     width, height = _GALLERY_ACROSS * _TILE + 20, 90 + math.ceil(shown.size / _GALLERY_ACROSS) * (_TILE + 20)
-    with canvas(width, height) as figure:
-        some = f"The first {shown.size} of the" if shown.size < found.unknown.size else "The"
-        remark = f"{some} {found.unknown.size} samples that no class claimed, under their true class."
-        _heading(figure, found, remark if shown.size else "No sample is unknown.")
+    some = f"The first {shown.size} of the" if shown.size < found.unknown.size else "The"
+    remark = f"{some} {found.unknown.size} samples that no class claimed, under their true class."
+    with canvas(width, height, _heading(found), remark if shown.size else "No sample is unknown.") as figure:
         for place, sample in enumerate(shown[np.argsort(data.labels[shown], kind="stable")]):
             down, across = divmod(place, _GALLERY_ACROSS)
             corner = (18 + across * _TILE) / width, 1 - (66 + (down + 1) * (_TILE + 20)) / height

@@ -13,7 +13,7 @@ from ctridge.outputs.tables import write_table
 FOR_TWO, FOR_ALL = ("errors.png", "pixels.png", "errors.csv"), ("confusion.png", "unknown.png", "confusion.csv")
 
 
-def save_classes(found: TwoClasses | AllClasses, destination: Destination) -> list[Path]:
+def save(found: TwoClasses | AllClasses, destination: Destination) -> list[Path]:
     if isinstance(found, TwoClasses):
         lead, second = figures.draw_errors(found), figures.draw_pixels(found)
     else:

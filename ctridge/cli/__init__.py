@@ -7,16 +7,8 @@ import signal
 import click
 
 from ctridge import __version__
-from ctridge.cli.classify import classify
-from ctridge.cli.compare import compare
+from ctridge.cli import classify, compare, denoise, info, matrix, reconstruct, simulate, sweep, uncertainty
 from ctridge.cli.console import failure_message
-from ctridge.cli.denoise import denoise
-from ctridge.cli.info import info
-from ctridge.cli.matrix import matrix
-from ctridge.cli.reconstruct import reconstruct
-from ctridge.cli.simulate import simulate
-from ctridge.cli.sweep import sweep
-from ctridge.cli.uncertainty import uncertainty
 from ctridge.errors import CtridgeError
 
 
@@ -34,9 +26,12 @@ class _Commands(click.Group):
             ctx.exit(130)
 
 
+_MODULES = reconstruct, sweep, compare, uncertainty, denoise, info, simulate, matrix, classify
+
+
 @click.group(
     cls=_Commands,
-    commands=[reconstruct, sweep, compare, uncertainty, denoise, info, simulate, matrix, classify],
+    commands=[getattr(module, module.__name__.rpartition(".")[2]) for module in _MODULES],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="ctridge", message="%(prog)s %(version)s")

@@ -2,55 +2,35 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ctridge import limits
 from ctridge.cli import options
-from ctridge.cli.console import Console, aligned
+from ctridge.cli.call import Call, refuse
+from ctridge.cli.console import aligned
+from ctridge.cli.options import option
 from ctridge.cli.values import Number
 
 if TYPE_CHECKING:
     from ctridge.classify.results import AllClasses, TwoClasses
 
 _USELESS = 0.35  # An error rate that is little better than a coin's.
+_FEATURES = f"Pixels to use. Default: {limits.FEATURES_FOR_TWO} with --classes, else {limits.FEATURES_FOR_ALL}."
 Report = tuple[str, dict[str, object]]
 
 
 @click.command(short_help="Tell classes apart from a few pixels, by sparse LDA.")
 @click.argument("source", required=False, type=options.FILE, metavar="[DATA.npz]")
-@click.option("--classes", nargs=2, metavar="A B", help="Two classes to tell apart. Default: each against the rest.")
-@click.option(
-    "--features",
-    type=click.IntRange(1, limits.MAX_NONZEROS),
-    metavar="T",
-    help=f"Pixels to use. Default: {limits.FEATURES_FOR_TWO} with --classes, else {limits.FEATURES_FOR_ALL}.",
-)
-@click.option("--standardize", is_flag=True, help="Give each pixel mean 0 and deviation 1. --classes tries both ways.")
-@click.option(
-    "--threshold",
-    type=Number(-1e30, 1e30),
-    default=0.0,
-    help="If all responses are below it, the answer is unknown. Default: 0.",
-)
-@click.option("--test-size", type=Number(0.001, 0.999), default=0.33, show_default=True, help="The share to test on.")
-@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="For the split. Default: 0.")
-@options.output_options("DIR", "The folder to write. Default: the data's name with _classify.")
-@options.json_option
-def classify(
-    source: str | None,
-    classes: tuple[str, str] | None,
-    features: int | None,
-    standardize: bool,
-    threshold: float,
-    test_size: float,
-    seed: int,
-    output: str | None,
-    overwrite: bool,
-    quiet: bool,
-    as_json: bool,
-) -> None:
+@option("--classes A B", str, "Two classes to tell apart. Default: each against the rest.")
+@option("--features T", click.IntRange(1, limits.MAX_NONZEROS), _FEATURES)
+@option("--standardize", None, "Give each pixel mean 0 and deviation 1. --classes tries both ways.")
+@option("--threshold X", Number(-1e30, 1e30), "If all responses are below it, the answer is unknown. Default: 0.")
+@option("--test-size SHARE", Number(0.001, 0.999), "The share to test on. Default: 0.33.", default=0.33)
+@option("--seed N", options.SEED, "For the split. Default: 0.", default=0)
+@options.folder_options("classify")
+def classify(source: str | None, classes: Any, standardize: bool, threshold: float | None, **given: Any) -> None:
     """Train sparse linear classifiers by orthogonal matching pursuit, on the arrays X and y of DATA.npz, and test
     them. With no DATA, use scikit-learn's digits.
 
@@ -59,36 +39,25 @@ def classify(
       ctridge classify --classes 1 7
       ctridge classify --standardize --threshold 0.2
     """
-    if classes and options.was_given("threshold"):
-        raise click.UsageError("--threshold does not apply to --classes, where the sign of the response decides.")
-    if classes and classes[0] == classes[1]:
-        raise click.UsageError("--classes needs two different classes.")
-    from ctridge.classify.labelled import load_labelled
-    from ctridge.classify.saving import FOR_ALL, FOR_TWO, save_classes
-    from ctridge.classify.trials import all_classes, two_classes
-    from ctridge.outputs.destination import Kept
-    from ctridge.outputs.names import folder_destination
+    refuse(classes and threshold is not None, "--threshold does not apply to --classes: the response's sign decides.")
+    refuse(classes and classes[0] == classes[1], "--classes needs two different classes.")
+    call = Call(given, inputs=[source] if source else [])
+    from ctridge.classify import labelled, saving, trials
 
-    console, path = Console(quiet, as_json), None if source is None else Path(source)
-    with console.failing(source):
-        data, usual = load_labelled(path), f"{path.stem if path else 'digits'}_classify"
-        destination = folder_destination(
-            output, usual, FOR_TWO if classes else FOR_ALL, overwrite, Kept([path] if path else [])
-        )
-        destination.check()
+    with call.failing(source):
+        data = labelled.load_labelled(None if source is None else Path(source))
+        names = saving.FOR_TWO if classes else saving.FOR_ALL
+        destination = call.place.folder(f"{Path(source or 'digits').stem}_classify", names)
         if classes:
-            pair = two_classes(data, classes, features, test_size, seed)
-            paths, (text, record) = (
-                save_classes(pair, destination),
-                _pair_report(pair, "standardized" if standardize else "raw"),
-            )
+            pair = trials.two_classes(data, classes, **given)
+            paths, (text, record) = saving.save(pair, destination), _pair_report(pair, standardize)
         else:
-            everything = all_classes(data, features, standardize, threshold, test_size, seed)
-            paths, (text, record) = save_classes(everything, destination), _full_report(everything)
-    console.report_folder(source, paths, text, record | {"seed": seed})
+            rest = trials.all_classes(data, standardize=standardize, threshold=threshold or 0.0, **given)
+            paths, (text, record) = saving.save(rest, destination), _full_report(rest)
+    call.report_folder(source, paths, text, record | {"seed": given["seed"]})
 
 
-def _pair_report(found: "TwoClasses", chosen: str) -> Report:
+def _pair_report(found: "TwoClasses", standardize: bool) -> Report:
     (raw, standardized), tested = found.trials.values(), found.trials["raw"].tested
     rows = [["pixels", "raw errors", "adds", "standardized errors", "adds"]]
     for step in range(len(raw.errors)):
@@ -104,17 +73,17 @@ def _pair_report(found: "TwoClasses", chosen: str) -> Report:
             line = f"{name.capitalize()}: no listed number of pixels tells the classes apart."
         if len(trial.best_pair) == 2:
             greedy = f", against {trial.errors[1]} for the first two" if trial.errors[1:] else ""
-            line += (
-                " The best pair is {} and {}".format(*trial.best_pair) + f" (errors: {trial.best_pair_errors}{greedy})."
-            )
+            first, second = trial.best_pair
+            line += f" The best pair is {first} and {second} (errors: {trial.best_pair_errors}{greedy})."
         lines.append(line)
     means = [sum(trial.errors) / len(trial.errors) for trial in (standardized, raw)]
     verdict = "helps" if found.standardizing_helps else "does not help"
     lines.append(f"Standardizing {verdict}: {means[0]:.1f} errors on average, against {means[1]:.1f}.")
+    chosen = standardized if standardize else raw
     trials = {name: asdict(trial) | {"enough": trial.enough} for name, trial in found.trials.items()}
     return "\n".join(lines), {
-        **{"classes": found.classes, "features": len(raw.errors), "standardize": chosen != "raw"},
-        **{"trained": found.trained, "tested": tested, "accuracy": 1 - found.trials[chosen].errors[-1] / tested},
+        **{"classes": found.classes, "features": len(raw.errors), "standardize": standardize},
+        **{"trained": found.trained, "tested": tested, "accuracy": 1 - chosen.errors[-1] / tested},
         **{"standardizing_helps": found.standardizing_helps, **trials},
     }
 

@@ -6,24 +6,21 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ctridge.cli import options
-from ctridge.cli.console import Console, plain_value
+from ctridge.cli.call import Call
+from ctridge.cli.console import plain_value
 from ctridge.cli.panels import sweep_record, table
-from ctridge.cli.scans import scan_and_folder
 from ctridge.option import option_name
 
 if TYPE_CHECKING:
     from ctridge.result import Result
 
-_OWN = ("threads", "output", "overwrite")  # These do not describe the scan.
-
 
 @click.command(short_help="Show every method at its best, side by side.")
-@click.argument("source", required=False, type=options.FILE, metavar="[SCAN]")
+@options.scan_argument
 @options.scan_options
 @options.threads_option
-@options.output_options("DIR", "The folder to write. Default: the scan's name with _compare.")
-@options.json_option
-def compare(source: str | None, quiet: bool, as_json: bool, **settings: Any) -> None:
+@options.folder_options("compare")
+def compare(source: str | None, threads: int | None, **given: Any) -> None:
     """Reconstruct one slice of SCAN by FBP, ridge, a Gaussian filter, kernel ridge and TV, each at its automatic
     setting, and name the winner. With no SCAN, use the built-in sample.
 
@@ -34,19 +31,18 @@ def compare(source: str | None, quiet: bool, as_json: bool, **settings: Any) -> 
       ctridge compare
       ctridge compare scan.h5 --angles 45
     """
-    given = {name: settings[name] for name in filter(options.was_given, settings) if name not in _OWN}
-    description = options.take_description(settings)
+    call = Call(given)
     from ctridge.workflows.compare import compare as run
     from ctridge.workflows.saving import save_sweep
 
-    console = Console(quiet, as_json)
-    with scan_and_folder("compare", source, description, settings, console) as (scan, destination):
-        found = run(scan, progress=console.progress, **settings)
+    with call.scan_and_folder(source, "compare") as (scan, destination):
+        found = run(scan, progress=call.progress, threads=threads, **given)
         paths = save_sweep(found, destination)
-    command = _command(source, ({"slices": "middle"} if scan.rows > 1 else {}) | given, found.winner.result)
+    stated = {name: one for name, one in (given | call.description).items() if one is not None and one is not False}
+    command = _command(source, ({"slices": "middle"} if scan.rows > 1 else {}) | stated, found.winner.result)
     judge = "on held-out views" if found.reference is None else "against the reference"
     verdict = f"{found.winner.title} has the least error {judge}. To make its image:\n{command}"
-    console.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found) | {"command": command})
+    call.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found) | {"command": command})
 
 
 def _command(source: str | None, given: dict[str, Any], winner: "Result") -> str:

@@ -1,11 +1,12 @@
 """Messages, progress bars and reports."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,7 +17,7 @@ from ctridge.progress import Progress, Tick, no_progress
 if TYPE_CHECKING:
     from ctridge.result import Result
 
-_SECONDS_BEFORE_A_BAR = 1.0
+_BAR_DELAY = 1.0  # Seconds.
 
 
 class Console:
@@ -25,7 +26,7 @@ class Console:
     def __init__(self, quiet: bool, as_json: bool = False) -> None:
         import logging
 
-        self.as_json, self._started = as_json, time.perf_counter()
+        self.as_json, self.started = as_json, time.perf_counter()
         self.progress: Progress = _bar if sys.stderr.isatty() and not quiet else no_progress
         self._log = logging.getLogger("ctridge")
         self._log.setLevel(logging.WARNING if quiet else logging.INFO)
@@ -42,7 +43,6 @@ class Console:
     def report(self, text: object, record: dict[str, object]) -> None:
         """`text` for people, or with --json the `record` on one line."""
         import json
-        import os
 
         click.echo(json.dumps(record) if self.as_json else os.fsencode(str(text)))
 
@@ -61,25 +61,24 @@ class Console:
         if warning:
             self.warn(warning)
 
-    @contextmanager
-    def failing(self, source: str | None) -> Iterator[None]:
-        """For a command that takes one scan."""
-        try:
-            yield
-        except (CtridgeError, MemoryError) as error:
-            self.fail(source, error)
-            raise SystemExit(1) from error
+    def report_files(self, source: str | None, output: Path, preview: Path | None, text: object, record: Any) -> None:
+        files = {"input": source, "output": str(output), "preview": preview and str(preview)}
+        self.report(text, files | record | {"seconds": round(time.perf_counter() - self.started, 3)})
 
     def report_folder(self, source: str | None, paths: Sequence[Path], text: str, record: dict[str, object]) -> None:
         self.note(f"Wrote {paths[0]}, with {', '.join(path.name for path in paths[1:])} beside it.")
-        files = {"input": source, "output": str(paths[0].parent), "preview": str(paths[0])}
-        self.report(text, files | record | {"seconds": round(time.perf_counter() - self._started, 3)})
+        self.report_files(source, paths[0].parent, paths[0], text, record)
 
-    def fail(self, source: str | None, error: Exception) -> None:
-        """Report a scan that could not be processed."""
-        click.echo(f"Error: {failure_message(error)}", err=True)
-        if self.as_json:
-            self.report("", {"input": source, "error": failure_message(error)})
+    @contextmanager
+    def failing(self, source: str | None) -> Iterator[None]:
+        """Report an input that could not be processed, and exit."""
+        try:
+            yield
+        except (CtridgeError, MemoryError) as error:
+            click.echo(f"Error: {failure_message(error)}", err=True)
+            if self.as_json:
+                self.report("", {"input": source, "error": failure_message(error)})
+            raise SystemExit(1) from error
 
 
 def failure_message(error: Exception) -> str:
@@ -95,9 +94,8 @@ def plain_value(value: object) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """A table with its first column to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
-    )
+    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
+    return "\n".join(map(str.rstrip, lines))
 
 
 def contrast_cost(result: "Result") -> str:
@@ -117,7 +115,5 @@ def _bar(stage: str, steps: int | None) -> Iterator[Tick]:
     from tqdm import tqdm
 
     form = "{desc}: {bar} {n}/{total} [{elapsed}, {remaining} left]" if steps else "{desc}: {n} steps [{elapsed}]"
-    with tqdm(
-        desc=stage, total=steps, delay=_SECONDS_BEFORE_A_BAR, leave=False, smoothing=0.05, bar_format=form
-    ) as bar:
+    with tqdm(desc=stage, total=steps, delay=_BAR_DELAY, leave=False, smoothing=0.05, bar_format=form) as bar:
         yield bar.update

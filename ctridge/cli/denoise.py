@@ -1,41 +1,27 @@
 """`ctridge denoise`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ctridge import limits
 from ctridge.cli import options
-from ctridge.cli.console import Console
-from ctridge.cli.scans import Report, each_input
+from ctridge.cli.call import Call, Made, refuse
 from ctridge.cli.values import Number
+from ctridge.outputs.formats import SUFFIXES
+
+_TV = "A filter that keeps edges. The weight is in the image's unit: start near the noise's standard deviation."
 
 
 @click.command(short_help="Filter finished images or stacks.")
 @click.argument("images", nargs=-1, required=True, type=options.FILE, metavar="IMAGE...")
-@click.option("--sigma", type=Number(0, limits.MAX_SIGMA), metavar="S", help="A Gaussian filter, in pixels.")
-@click.option(
-    "--tv",
-    type=Number(0, limits.MAX_TV_WEIGHT),
-    metavar="WEIGHT",
-    help="A filter that keeps edges. The weight is in the image's unit: start near the noise's standard deviation.",
-)
+@options.option("--sigma S", Number(0, limits.MAX_SIGMA), "A Gaussian filter, in pixels.")
+@options.option("--tv WEIGHT", Number(0, limits.MAX_TV_WEIGHT), _TV)
 @options.threads_option
 @options.memory_option
 @options.file_options
-@options.json_option
-def denoise(
-    images: tuple[str, ...],
-    sigma: float | None,
-    tv: float | None,
-    threads: int | None,
-    memory: int | None,
-    output: str | None,
-    kind: str | None,
-    overwrite: bool,
-    quiet: bool,
-    as_json: bool,
-) -> None:
+def denoise(images: tuple[str, ...], sigma: float | None, tv: float | None, **given: Any) -> None:
     """Filter each IMAGE, or a stack slice by slice, and keep its unit and pixel size.
 
     \b
@@ -43,24 +29,17 @@ def denoise(
       ctridge denoise slice.tif --sigma 1.5
       ctridge denoise volume.h5 --tv 0.002 -o smooth.tif
     """
-    if (sigma is None) == (tv is None):
-        raise click.UsageError("Give either --sigma S or --tv WEIGHT.")
-    options.check_files(output, kind, len(images))
-    from ctridge.inputs import files_behind
-    from ctridge.outputs.destination import Kept
-    from ctridge.outputs.names import file_destination
+    refuse((sigma is None) == (tv is None), "Give either --sigma S or --tv WEIGHT.")
+    call = Call(given, SUFFIXES, images)
     from ctridge.readers.finished import open_finished
     from ctridge.volume.driver import Running
     from ctridge.volume.executors import Executor
     from ctridge.workflows.denoise import denoise_file
 
-    def work(source: str, stem: str) -> Report:
-        destination = file_destination(output, f"{stem}_denoised", [kind or "tif", "png"], overwrite, keep)
-        how = Running(Executor(threads), console.progress, memory)
-        paths, (slices, *shape) = denoise_file(Path(source), destination, sigma, tv, how)
-        return paths, {"sigma": sigma, "tv": tv, "slices": slices, "shape": shape}
+    def work(source: str, stem: str) -> Made:
+        how = Running(Executor(given["threads"]), call.progress, given["memory"])
+        paths, shape = denoise_file(Path(source), call.place.files(f"{stem}_denoised", call.formats), sigma, tv, how)
+        return paths, {"sigma": sigma, "tv": tv, "slices": shape[0], "shape": shape[1:]}
 
-    console, keep = Console(quiet, as_json), Kept(map(Path, images))
-    if overwrite:
-        keep.add(files_behind(images, open_finished))
-    each_input(images, keep, work, console)
+    call.place.protect(images, open_finished)
+    call.each(images, work)

@@ -7,41 +7,30 @@ import click
 
 from ctridge import limits
 from ctridge.cli import options
-from ctridge.cli.console import Console, contrast_cost
+from ctridge.cli.call import Call, as_usage
+from ctridge.cli.console import contrast_cost, plain_value
 from ctridge.cli.panels import panel_name, sweep_record, table
-from ctridge.cli.scans import scan_and_folder
-from ctridge.cli.values import Numbers
-from ctridge.methods.lists import check_lists
-from ctridge.methods.table import take_method
+from ctridge.cli.values import Listed, Number
+from ctridge.methods.table import check_lists, take_method
 
 if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
 
 _AFFORDABLE_DB = 1.0
-
-
-def _listed(values: tuple[float, ...]) -> str:
-    return ",".join(f"{value:g}" for value in values)
+_TAUS, _SIGMAS = (",".join(map(plain_value, values)) for values in (limits.SWEEP_TAUS, limits.SWEEP_SIGMAS))
+_WEIGHTS = f"Weights. Default: {_TAUS} for ridge, else six around the automatic one."
+_FILTERS = f"For ridge: filters of the tau 0 image, in pixels; '' for none. Default: {_SIGMAS}."
 
 
 @click.command(short_help="Compare many tau and Gaussian sigma in one picture.")
-@click.argument("source", required=False, type=options.FILE, metavar="[SCAN]")
-@click.option(
-    "--taus",
-    type=Numbers(0, limits.MAX_TAU),
-    help=f"Weights. Default: {_listed(limits.SWEEP_TAUS)} for ridge, else six around the automatic one.",
-)
-@click.option(
-    "--sigmas",
-    type=Numbers(0, limits.MAX_SIGMA, optional=True),
-    help=f"For ridge: filters of the tau 0 image, in pixels; '' for none. Default: {_listed(limits.SWEEP_SIGMAS)}.",
-)
+@options.scan_argument
+@options.option("--taus LIST", Listed(Number(0, limits.MAX_TAU)), _WEIGHTS)
+@options.option("--sigmas LIST", Listed(Number(0, limits.MAX_SIGMA), fewest=0), _FILTERS)
 @options.method_options(without=("tau", "sigma"))
 @options.scan_options
 @options.threads_option
-@options.output_options("DIR", "The folder to write. Default: the scan's name with _sweep.")
-@options.json_option
-def sweep(source: str | None, quiet: bool, as_json: bool, **settings: Any) -> None:
+@options.folder_options("sweep")
+def sweep(source: str | None, **given: Any) -> None:
     """Reconstruct one slice of SCAN at many tau and sigma, and mark the best. With no SCAN, use the built-in sample.
 
     Writes grid.png, curves.png, panels.tif and results.csv.
@@ -53,21 +42,18 @@ def sweep(source: str | None, quiet: bool, as_json: bool, **settings: Any) -> No
       ctridge sweep scan.h5 --method tv --angles 16,32,64,128
       ctridge sweep scan.h5 --center 290,293,296
     """
-    description = options.take_description(settings)
-    if isinstance(description["center"], list):
-        settings["centers"], description["center"] = description["center"], None
-    with options.as_usage():
-        counts = settings["angles"] if isinstance(settings["angles"], list) else None
-        check_lists(take_method(dict(settings)), settings["taus"], settings["sigmas"], settings.get("centers"), counts)
+    call, counts = Call(given), given["angles"] if isinstance(given["angles"], list) else None
+    centers = call.description.pop("center") if isinstance(call.description["center"], list) else None
+    with as_usage():
+        check_lists(take_method(dict(given)), given["taus"], given["sigmas"], centers, counts)
     from ctridge.workflows.saving import save_sweep
     from ctridge.workflows.sweep import sweep as run
 
-    console = Console(quiet, as_json)
-    with scan_and_folder("sweep", source, description, settings, console) as (scan, destination):
-        found = run(scan, progress=console.progress, **settings)
+    with call.scan_and_folder(source, "sweep") as (scan, destination):
+        found = run(scan, progress=call.progress, centers=centers, **given)
         paths = save_sweep(found, destination)
     verdict = {"tau": _best_weight, "center": _best_center, "views": _fewest_views}[found.varied](found)
-    console.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found))
+    call.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found))
 
 
 def _error(panel: "Panel") -> float:

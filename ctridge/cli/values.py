@@ -1,104 +1,83 @@
 """The kinds of value that options take."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import click
 
-from ctridge.limits import MAX_LIST, MAX_VIEWS
+from ctridge.limits import MAX_LIST
 
 
-class Number(click.ParamType):
-    """A number within limits, or one of some words. Unlike click's FloatRange, it refuses nan."""
+class Value(click.ParamType):
+    """`parse` raises a ValueError unless the text is what `name` describes."""
 
-    name = "number"
-
-    def __init__(self, least: float, most: float, words: Sequence[str] = ()) -> None:
-        self.least, self.most, self.words = least, most, words
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        if value in self.words:
-            return value
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
-            if self.least <= float(str(value)) <= self.most:
-                return float(str(value))
+            return self.parse(str(value))
         except ValueError:
-            pass
-        choices = " or ".join([f"a number from {self.least:g} to {self.most:g}", *self.words])
-        self.fail(f"{value!r} is not {choices}.", param, ctx)
+            self.fail(f"{value!r} is not {self.name}.", param, ctx)
+
+    def parse(self, text: str) -> Any:
+        raise NotImplementedError
 
 
-class Numbers(Number):
-    """A list with commas. With `optional`, it may be empty."""
+class Number(Value):
+    """One within limits, or one of some words. Unlike click's FloatRange, it refuses nan."""
 
-    name = "list"
+    def __init__(self, least: float, most: float, *words: str) -> None:
+        self.least, self.most, self.words = least, most, words
+        self.name = " or ".join([f"a number from {least:g} to {most:g}", *words])
 
-    def __init__(self, least: float, most: float, optional: bool = False) -> None:
-        super().__init__(least, most)
-        self.optional = optional
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        return [Number.convert(self, part, param, ctx) for part in _parts(self, value, self.optional, param, ctx)]
-
-
-def _parts(
-    kind: click.ParamType, value: object, optional: bool, param: click.Parameter | None, ctx: click.Context | None
-) -> list[str]:
-    parts = [part for part in str(value).split(",") if part.strip()]
-    if not (parts or optional) or len(parts) > MAX_LIST:
-        kind.fail(f"Give 1 to {MAX_LIST} numbers with commas between them, not {len(parts)}.", param, ctx)
-    return parts
+    def parse(self, text: str) -> Any:
+        if text not in self.words and not self.least <= float(text) <= self.most:
+            raise ValueError
+        return text if text in self.words else float(text)
 
 
 class Center(Number):
-    """A column, TOP:BOTTOM as a tuple, a list of columns, or auto."""
+    """A column, or TOP:BOTTOM as a tuple."""
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        if "," in str(value):
-            return Numbers(self.least, self.most).convert(value, param, ctx)
-        top, colon, bottom = str(value).partition(":")
-        if not colon:
-            return super().convert(value, param, ctx)
-        return tuple(Number(self.least, self.most).convert(part, param, ctx) for part in (top, bottom))
+    def parse(self, text: str) -> Any:
+        top, colon, bottom = text.partition(":")
+        return tuple(map(Number(self.least, self.most).parse, (top, bottom))) if colon else super().parse(text)
 
 
-class Views(click.ParamType):
-    """A number of views, or a list of them with commas."""
+class Listed(click.ParamType):
+    """Values of the kind `each` with commas between them, or with no comma one of the kind `alone`."""
 
-    name = "views"
+    name = "list"
 
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        one: Callable[..., int] = click.IntRange(1, MAX_VIEWS).convert
-        if "," not in str(value):
-            return one(value, param, ctx)
-        return [one(part, param, ctx) for part in _parts(self, value, False, param, ctx)]
+    def __init__(self, each: click.ParamType, alone: click.ParamType | None = None, fewest: int = 1) -> None:
+        self.each, self.alone, self.fewest = each, alone, fewest
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if self.alone and "," not in str(value):
+            return self.alone.convert(value, param, ctx)
+        parts: Sequence[str] = [part for part in str(value).split(",") if part.strip()]
+        if not self.fewest <= len(parts) <= MAX_LIST:
+            self.fail(f"Give 1 to {MAX_LIST} numbers with commas between them, not {len(parts)}.", param, ctx)
+        return [self.each.convert(part, param, ctx) for part in parts]
 
 
-class Bytes(click.ParamType):
-    """A size with its unit, as in 2GB, 500M or 1.5GiB."""
+class Bytes(Value):
+    name = "a size with a unit, such as 2GB or 500MB"
 
-    name = "size"
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([kmgt])(i?)b?", str(value).lower())
+    def parse(self, text: str) -> int:
+        found = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([kmgt])(i?)b?", text.lower())
         if not found or not float(found[1]):
-            self.fail(f"{value!r} is not a size with a unit, such as 2GB or 500MB.", param, ctx)
+            raise ValueError
         return max(1, int(float(found[1]) * (1024 if found[3] else 1000) ** (1 + "kmgt".index(found[2]))))
 
 
-class Rows(click.ParamType):
-    """N, A:B or middle."""
+class Rows(Value):
+    name = "a row N, rows A:B with A below B, or middle"
 
-    name = "rows"
-
-    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> object:
-        if value == "middle":
-            return value
-        parts = str(value).split(":")
-        if len(parts) <= 2 and value != "" and all(re.fullmatch("[0-9]{0,9}", part) for part in parts):
-            ends = [int(part) if part else None for part in parts]
-            if len(ends) == 1:
-                return ends[0]
-            if ends[1] is None or (ends[0] or 0) < ends[1]:
-                return slice(*ends)
-        self.fail(f"{value!r} is not a row N, rows A:B with A below B, or middle.", param, ctx)
+    def parse(self, text: str) -> Any:
+        if not (found := re.fullmatch("([0-9]{0,9}):([0-9]{0,9})|middle|[0-9]{1,9}", text)):
+            raise ValueError
+        if found[2] and int(found[1] or 0) >= int(found[2]):
+            raise ValueError
+        if ":" in text:
+            return slice(*(int(end) if end else None for end in found.groups()))
+        return text if text == "middle" else int(text)

@@ -3,32 +3,38 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
+from ctridge.arrays import Picture
 from ctridge.result import Panel, Result, Sweep
 
 DPI = 100
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 WINNER, RUNNER_UP, DETAIL, RIDGE, GAUSSIAN = "#009E73", "#56B4E9", "#F0E442", "#0072B2", "#D55E00"
+RING: dict[str, Any] = {"marker": "o", "ms": 15, "mfc": "none", "mew": 2.5, "color": WINNER, "ls": ""}  # The best.
 SYMBOLS = {"tau": "τ", "sigma": "σ", "center": "center", "views": "views"}
 
 
 @contextmanager
-def canvas(width: int, height: int) -> Iterator[Figure]:
-    """A figure of this many pixels."""
+def canvas(width: int, height: int, title: str, remark: str) -> Iterator[Figure]:
+    """A figure of this many pixels, with two lines along its top. A title that is too long loses its start."""
+    title = plain(title if len(title) <= width // 14 else "…" + title[1 - width // 14 :])
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams["font.size"] = 11
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield Figure(figsize=(width / DPI, height / DPI), dpi=DPI)
+        figure = Figure(figsize=(width / DPI, height / DPI), dpi=DPI)
+        figure.text(0.5, 1 - 14 / height, title, size=15, weight="bold", ha="center", va="top", parse_math=False)
+        figure.text(0.5, 1 - 42 / height, remark, ha="center", va="top")
+        yield figure
 
 
-def render(figure: Figure) -> NDArray[np.uint8]:
+def render(figure: Figure) -> Picture:
     surface = FigureCanvasAgg(figure)
     surface.draw()
     return np.array(np.asarray(surface.buffer_rgba())[..., :3])
@@ -52,12 +58,3 @@ def slice_title(name: str, result: Result, views: bool = True) -> str:
 
 def sweep_title(sweep: Sweep) -> str:
     return slice_title(sweep.name, sweep.winner.result, views=sweep.varied != "views")
-
-
-def headline(figure: Figure, title: str, remark: str) -> None:
-    """Two lines along the top. A title that is too long loses its start."""
-    width, height = figure.bbox.size
-    room = int(width / 14)
-    title = plain(title if len(title) <= room else "…" + title[1 - room :])
-    figure.text(0.5, 1 - 14 / height, title, size=15, weight="bold", ha="center", va="top", parse_math=False)
-    figure.text(0.5, 1 - 42 / height, remark, ha="center", va="top")

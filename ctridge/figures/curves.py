@@ -4,21 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import NDArray
 
-from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, SYMBOLS, WINNER, canvas, headline, label, render, sweep_title
+from ctridge.arrays import Picture
+from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, RING, SYMBOLS, canvas, label, render, sweep_title
 from ctridge.result import Panel, Sweep
 
 _LAYOUT = {"left": 0.05, "right": 0.985, "top": 0.82, "bottom": 0.11, "wspace": 0.3}
 _SHARPNESS, _NOISE = "sharpness (1 / edge width in pixels)", "noise (share of edge height)"
 _AXES = {"sigma": "σ (pixels)", "center": "center (column)"}
 _MOST_TICKS = 8
-_BEST = {"marker": "o", "markersize": 15, "markerfacecolor": "none", "color": WINNER, "markeredgewidth": 2.5, "ls": ""}
 
 
-def draw_curves(sweep: Sweep) -> NDArray[np.uint8]:
-    with canvas(1650, 600) as figure:
-        headline(figure, sweep_title(sweep), "A green ring marks the best of a row.")
+def draw_curves(sweep: Sweep) -> Picture:
+    with canvas(1650, 600, sweep_title(sweep), "A green ring marks the best of a row.") as figure:
         plots = figure.subplots(1, 3, gridspec_kw=_LAYOUT)
         (_over_weights if sweep.varied == "tau" else _over_one_row)(sweep, *plots)
         return render(figure)
@@ -66,7 +64,7 @@ def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], name
     heights = np.array(errors, float)
     plot.plot(heights, "o-", color=_colour(panels[0]))
     best = [index for index, panel in enumerate(panels) if panel.best]
-    plot.plot(best, heights[best], **_BEST)  # type: ignore[arg-type]
+    plot.plot(best, heights[best], **RING)
     ticks = range(0, len(panels), len(panels) // (_MOST_TICKS + 1) + 1)
     plot.set_xticks(ticks, [f"{panels[index].setting[1]:.6g}" for index in ticks], size=10)
     varied = panels[0].varied
@@ -86,7 +84,7 @@ def _trade_off(plot: Axes, sweep: Sweep) -> None:
             plot.plot(*np.transpose(shown), "o-", color=_colour(row[0]), label=row[0].title)
     for panel, point in points.items():
         if panel.best:
-            plot.plot(*point, **_BEST)  # type: ignore[arg-type]
+            plot.plot(*point, **RING)
     plot.set(xlabel=_SHARPNESS, ylabel=_NOISE, yscale="log")
     plot.yaxis.set_major_formatter("{x:g}")
     plot.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")

@@ -1,11 +1,10 @@
 """A volume's preview: three orthogonal cuts through its middle."""
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from ctridge.arrays import Array
-from ctridge.figures.canvas import canvas, headline, render, slice_title
+from ctridge.arrays import Array, Picture
+from ctridge.figures.canvas import canvas, render, slice_title
 from ctridge.figures.window import grey_window
 from ctridge.result import Result
 
@@ -13,7 +12,7 @@ _WIDTH, _HEIGHT, _SIDE, _LEFT, _PITCH = 1800, 640, 470, 70, 545
 _FLATTEST = 0.15  # A thinner volume is stretched to this share of its width.
 
 
-def draw_cuts(name: str, result: Result, across: Array, down: Array) -> NDArray[np.uint8]:
+def draw_cuts(name: str, result: Result, across: Array, down: Array) -> Picture:
     """`result` holds the middle slice, and `across` and `down` the middle row and column of every slice."""
     rows, size = result.rows, result.size
     square = (-0.5, size - 0.5, size - 0.5, -0.5)
@@ -24,13 +23,9 @@ def draw_cuts(name: str, result: Result, across: Array, down: Array) -> NDArray[
         (f"The cut at x = {size // 2}", down, tall, "y", "detector row"),
     ]
     low, high = grey_window(np.vstack([_shrunk(values) for _, values, *_ in cuts]))
-    with canvas(_WIDTH, _HEIGHT) as figure:
-        stretched = " The cuts are stretched." * (not _FLATTEST <= len(rows) / size <= 1 / _FLATTEST)
-        headline(
-            figure,
-            slice_title(name, result),
-            f"{result.recipe.title}, {result.recipe.caption()}, {len(rows)} slices.{stretched}",
-        )
+    stretched = " The cuts are stretched." * (not _FLATTEST <= len(rows) / size <= 1 / _FLATTEST)
+    remark = f"{result.recipe.title}, {result.recipe.caption()}, {len(rows)} slices.{stretched}"
+    with canvas(_WIDTH, _HEIGHT, slice_title(name, result), remark) as figure:
         for place, (title, values, extent, x, y) in enumerate(cuts):
             plot = figure.add_axes(((_LEFT + place * _PITCH) / _WIDTH, 60 / _HEIGHT, _SIDE / _WIDTH, _SIDE / _HEIGHT))
             shown = plot.imshow(_shrunk(values), "gray", vmin=low, vmax=high, extent=extent, aspect="auto")

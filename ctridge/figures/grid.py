@@ -9,12 +9,11 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.transforms import IdentityTransform
-from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from ctridge.arrays import Array
-from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, headline, label, render, sweep_title
+from ctridge.arrays import Array, Picture
+from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, label, render, sweep_title
 from ctridge.figures.window import grey_window, to_grey
 from ctridge.result import Panel, Sweep
 
@@ -33,15 +32,15 @@ class _Cell:
     mark: str | None = None
 
 
-def draw_grid(sweep: Sweep) -> NDArray[np.uint8]:
+def draw_grid(sweep: Sweep) -> Picture:
     """Rows of panels in one grey window, each panel above a magnified detail and its scores."""
     guide = sweep.winner.result.image if sweep.reference is None else sweep.reference
     window, detail = grey_window(guide), _busiest_part(guide)
     rows = _rows(sweep)
     width = _LEFT + max(_LEAST_ACROSS, *(len(cells) for _, cells in rows)) * (_SIDE + _GAP) + _RIGHT
     height = _TOP + len(rows) * _CELL_HEIGHT
-    with canvas(width, height) as figure:
-        headline(figure, sweep_title(sweep), f"{_judge(sweep)} The yellow box is magnified below each image.")
+    remark = f"{_judge(sweep)} The yellow box is magnified below each image."
+    with canvas(width, height, sweep_title(sweep), remark) as figure:
         for down, (name, cells) in enumerate(rows):
             top = _TOP + down * _CELL_HEIGHT + _TITLE
             _text(figure, _LEFT / 2, top + _SIDE * 0.8, name, size=14, rotation=90, va="center")

@@ -3,43 +3,37 @@
 import textwrap
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ctridge.figures.canvas import GAUSSIAN, canvas, headline, plain, render
+from ctridge.arrays import Array, Picture
+from ctridge.facts import Calibration
+from ctridge.figures.canvas import GAUSSIAN, canvas, plain, render
 from ctridge.figures.window import grey_window
-from ctridge.result import Findings
+from ctridge.result import Result
 
 _MOST_LINES = 1200
 
 
-def draw_overview(findings: Findings) -> NDArray[np.uint8]:
-    sinogram, angles, preview = findings.sinogram, findings.angles, findings.preview
-    assert sinogram is not None
+def draw_overview(known: Calibration, remark: str, row: int, sinogram: Array, preview: Result | str) -> Picture:
+    """`preview` is a quick slice of that `row`, or why there is none."""
     views, columns = sinogram.shape
-    with canvas(1500, 720) as figure:
-        headline(figure, findings.name, findings.facts[0].text)
-        left, right = figure.subplots(
-            1, 2, gridspec_kw={"left": 0.07, "right": 0.94, "top": 0.85, "bottom": 0.09, "wspace": 0.25}
-        )
+    with canvas(1500, 720, known.scan.name, remark) as figure:
+        layout = {"left": 0.07, "right": 0.94, "top": 0.85, "bottom": 0.09, "wspace": 0.25}
+        left, right = figure.subplots(1, 2, gridspec_kw=layout)
         low, high = np.percentile(sinogram, [0.1, 99.9])
-        shown = sinogram[:: views // _MOST_LINES + 1]
-        image = left.imshow(
-            shown, "gray", vmin=low, vmax=high, aspect="auto", extent=(-0.5, columns - 0.5, views - 0.5, -0.5)
-        )
+        shown, extent = sinogram[:: views // _MOST_LINES + 1], (-0.5, columns - 0.5, views - 0.5, -0.5)
+        image = left.imshow(shown, "gray", vmin=low, vmax=high, aspect="auto", extent=extent)
         figure.colorbar(image, ax=left, fraction=0.046, pad=0.03)
-        left.set(title=f"Sinogram of row {findings.row}", xlabel="column", ylabel="view, as stored")
-        if angles is not None:
+        left.set(title=f"Sinogram of row {row}", xlabel="column", ylabel="view, as stored")
+        if known.angles is not None:
             ticks = np.unique(np.linspace(0, views - 1, 7).round().astype(int))
-            left.set_yticks(ticks, [f"{angle + 0:.6g}" for angle in angles[ticks].round(1)])
+            left.set_yticks(ticks, [f"{angle + 0:.6g}" for angle in known.ascending[ticks].round(1)])
             left.set_ylabel("angle (degrees), one line per view")
-        if findings.center is not None:
-            left.axvline(findings.center, color=GAUSSIAN, ls="--", lw=1)
-            left.set_title(f"Sinogram of row {findings.row}; center at {findings.center:g}")
-        if preview is None:
+        if known.center is not None:
+            left.axvline(known.center_at(row), color=GAUSSIAN, ls="--", lw=1)
+            left.set_title(f"Sinogram of row {row}; center at {known.center_at(row):g}")
+        if isinstance(preview, str):
             right.set_axis_off()
-            reason = textwrap.fill(
-                textwrap.shorten(plain(f"No preview. {findings.problem}".replace("\n", " ")), 600), 50
-            )
+            reason = textwrap.fill(plain(f"No preview. {preview}".replace("\n", " ")), 50, max_lines=14)
             right.text(0.5, 0.5, reason, ha="center", va="center", transform=right.transAxes, parse_math=False)
         else:
             low, high = grey_window(preview.image)

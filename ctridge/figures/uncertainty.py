@@ -1,9 +1,9 @@
 """Maps of a ridge image's noise and bias, and their trade-off against τ."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ctridge.figures.canvas import GAUSSIAN, RIDGE, WINNER, canvas, headline, render, slice_title
+from ctridge.arrays import Picture
+from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, canvas, render, slice_title
 from ctridge.figures.window import grey_window
 from ctridge.result import Uncertainty
 
@@ -14,7 +14,7 @@ def _source_of_bias(found: Uncertainty) -> str:
     return "The bias is against the reference."
 
 
-def draw_maps(found: Uncertainty) -> NDArray[np.uint8]:
+def draw_maps(found: Uncertainty) -> Picture:
     result = found.result
     reach = float(np.percentile(np.abs(found.bias), 99.5)) or 1.0
     maps = [
@@ -22,8 +22,7 @@ def draw_maps(found: Uncertainty) -> NDArray[np.uint8]:
         ("Standard deviation", found.std, "viridis", (0, float(np.percentile(found.std, 99.9)) or 1.0)),
         ("Estimated bias" if found.estimated else "Bias", found.bias, "RdBu_r", (-reach, reach)),
     ]
-    with canvas(1800, 580) as figure:
-        headline(figure, slice_title(found.name, result), _source_of_bias(found))
+    with canvas(1800, 580, slice_title(found.name, result), _source_of_bias(found)) as figure:
         for place, (title, values, colours, (low, high)) in enumerate(maps):
             plot = figure.add_axes((0.012 + place / 3, 0.03, 0.25, 0.25 * 1800 / 580))
             shown = plot.imshow(values, colours, vmin=low, vmax=high)
@@ -35,7 +34,7 @@ def draw_maps(found: Uncertainty) -> NDArray[np.uint8]:
         return render(figure)
 
 
-def draw_trade_off(found: Uncertainty) -> NDArray[np.uint8]:
+def draw_trade_off(found: Uncertainty) -> Picture:
     total, positive = found.bias_squared + found.variance, found.taus > 0
     estimated = "estimated " * found.estimated
     curves = [
@@ -43,14 +42,12 @@ def draw_trade_off(found: Uncertainty) -> NDArray[np.uint8]:
         ("variance", found.variance, RIDGE),
         ("their sum", total, "black"),
     ]
-    with canvas(1000, 650) as figure:
-        headline(figure, slice_title(found.name, found.result), _source_of_bias(found))
+    with canvas(1000, 650, slice_title(found.name, found.result), _source_of_bias(found)) as figure:
         plot = figure.add_axes((0.1, 0.1, 0.87, 0.72))
         for name, values, colour in curves:
             plot.plot(found.taus[positive], values[positive], "o-", color=colour, label=name, markersize=4)
         if found.best_tau > 0:
-            ring = {"markersize": 15, "markerfacecolor": "none", "markeredgewidth": 2.5, "color": WINNER}
-            plot.plot(found.best_tau, total.min(), "o", label=f"least: τ = {found.best_tau:g}", **ring)  # type: ignore[arg-type]
+            plot.plot(found.best_tau, total.min(), label=f"least: τ = {found.best_tau:g}", **RING)
         if found.result.tau:
             plot.axvline(found.result.tau, color="grey", ls=":", label=f"the maps: {found.result.recipe.caption()}")
         plot.set(xscale="log", xlabel="τ", ylabel=f"mean over the pixels, in (attenuation {found.result.unit})²")

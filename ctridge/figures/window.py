@@ -1,9 +1,8 @@
 """Grey windows."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, Picture
 
 
 def grey_window(image: Array) -> tuple[float, float]:
@@ -20,12 +19,12 @@ def grey_window(image: Array) -> tuple[float, float]:
     return low, high
 
 
-def to_grey(image: Array, window: tuple[float, float]) -> NDArray[np.uint8]:
+def to_grey(image: Array, window: tuple[float, float]) -> Picture:
     low, high = window
     return np.asarray(np.rint(255 * np.clip((image.astype(np.float64) - low) / (high - low), 0, 1)), np.uint8)
 
 
-def preview(image: Array) -> NDArray[np.uint8]:
+def preview(image: Array) -> Picture:
     """An 8-bit picture of a slice, or of a volume's middle slice."""
     shown = image[len(image) // 2] if image.ndim == 3 else image
     return to_grey(shown, grey_window(shown))

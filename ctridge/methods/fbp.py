@@ -21,7 +21,7 @@ class Fbp(Method):
     compared = ({"cutoff": "auto"},)
     solving, choosing = (10, 9), (22, 16)
 
-    filter = Option("Default: ramp, or chosen with --cutoff auto.", choices=FILTERS)
+    filter = Option("The window on the ramp. Default: ramp, or chosen with --cutoff auto.", choices=FILTERS)
     cutoff = Option("Where the filter ends, as a share of the Nyquist frequency.", "F", _CUTOFFS, (), 1.0, auto=True)
 
     @classmethod

@@ -40,7 +40,9 @@ class Method(ABC):
     non_negative: ClassVar[bool] = False
 
     tau: Any = None
-    sigma = Option("Gaussian filter afterwards, in pixels.", "S", (0, MAX_SIGMA), auto=True)
+    sigma = Option(
+        "Gaussian filter afterwards, in pixels. Ridge's tau then defaults to 0.", "S", (0, MAX_SIGMA), auto=True
+    )
 
     def __init__(self, **values: Any) -> None:
         """Takes `values` as they are. `table.method_named` checks a user's, and adds the defaults."""
@@ -89,12 +91,15 @@ class Method(ABC):
 
     def settled(self, judge: Judge, solved: Array | None = None) -> Self:
         """With nothing left open. `solved` is the image that σ filters, if the caller has it."""
-        method = self.choose(judge) if set(self.open) - {"sigma"} else self
+        method = self.chosen(judge)
         if method.sigma != "auto":
             return method
-        return method.using(
-            sigma=judge.sigma(method.solve(judge.slice, judge.tick).values if solved is None else solved)
-        )
+        solved = method.solve(judge.slice, judge.tick).values if solved is None else solved
+        return method.using(sigma=judge.sigma(solved))
+
+    def chosen(self, judge: Judge) -> Self:
+        """With nothing left open but σ."""
+        return self.choose(judge) if set(self.open) - {"sigma"} else self
 
     def choose(self, judge: Judge) -> Self:
         """Give its own open settings their values. Needed only by a method with an `auto` option."""

@@ -22,7 +22,7 @@ def tolerance(default: float) -> Option:
 
 
 class Penalised(Method):
-    tau = Option("Weight of the penalty; with --sigma, ridge's is 0 unless given.", "T", (0, MAX_TAU), (), "auto", True)
+    tau = Option("Weight of the penalty.", "T", (0, MAX_TAU), default="auto", auto=True)
     tol = tolerance(1e-3)
     max_iterations = Option(
         f"Step limit. Default: {_STEPS}, or {_STEPS_WITHOUT_PENALTY} at tau 0.",
@@ -48,9 +48,8 @@ class Penalised(Method):
         return super().values() | {"max_iterations": self.limit}
 
     def shortfall(self, steps: int) -> str | None:
-        return (
-            f"The solve hit its limit of {steps} steps. Raise --max-iterations, --tol or --tau." if self.tau else None
-        )
+        advice = "Raise --max-iterations, --tol or --tau."
+        return f"The solve hit its limit of {steps} steps. {advice}" if self.tau else None
 
     def weights(self) -> dict[str, Any]:
         return {name: value for name, value in self.settings().items() if name in ("tau", "sigma")}

@@ -74,11 +74,8 @@ class Destination:
     def fixed(self, is_own: Callable[[Path], bool]) -> "Destination":
         """With no choice of number left: under taken names that `is_own` knows, else the first that are not inputs."""
         numbers = ("" if number == 1 else f"_{number}" for number in count(1)) if self.numbered else [""]
-        usable = (
-            paths
-            for paths in map(self.names, numbers)
-            if not (self.numbered and any(path in self.keep for path in paths))
-        )
+        candidates = map(self.names, numbers)
+        usable = (paths for paths in candidates if not (self.numbered and any(path in self.keep for path in paths)))
         first = next(usable)
         taken = takewhile(
             lambda paths: any(map(os.path.lexists, [*paths, unfinished_folder(paths[0])])), chain([first], usable)

@@ -4,15 +4,13 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
+from ctridge.arrays import Picture
 from ctridge.outputs.destination import Destination, Writer, stored_settings, writing
 from ctridge.outputs.png import write_png
 
 
 def write_folder(
-    destination: Destination, picture: NDArray[np.uint8], others: Sequence[Writer], leads: Sequence[str] = ()
+    destination: Destination, picture: Picture, others: Sequence[Writer], leads: Sequence[str] = ()
 ) -> list[Path]:
     """With --overwrite, the rest of a result goes too if its first picture is this one's, or is named in `leads`."""
 

@@ -1,20 +1,69 @@
 """What results are named."""
 
+import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from ctridge.errors import CtridgeError
+from ctridge.inputs import Inputs
 from ctridge.outputs.destination import Destination, Kept
 
 
-def is_folder(output: str | None) -> bool:
-    """Whether `-o` names a folder. With no `-o`, results go to the working one."""
-    return output is None or output.endswith(("/", os.sep)) or os.path.isdir(output)  # noqa: PTH112  Never raises.
+class Place:
+    """Where a command's results go: under `-o`, or with none under a free name in the working folder."""
+
+    def __init__(self, output: str | None, overwrite: bool, inputs: Sequence[str]) -> None:
+        self.output, self.overwrite, self.keep = output, overwrite, Kept(map(Path, inputs))
+        self.is_folder = output is None or output.endswith(("/", os.sep)) or os.path.isdir(output)  # noqa: PTH112
+
+    def protect(self, sources: Sequence[str], read: Callable[[Path], object]) -> None:
+        """Keep all that `read` reaches from these sources, as far as it gets, before any result may replace it."""
+        logging.disable()  # Each says what it has to say when its turn comes.
+        for source in sources if self.overwrite else ():
+            with suppress(CtridgeError, MemoryError), Inputs().watching() as inputs:
+                self.keep.add(inputs.reached())
+                read(Path(source))
+        logging.disable(logging.NOTSET)
+
+    def files(self, stem: str, suffixes: Sequence[str]) -> Destination:
+        """The file `output` or, if that is a folder, one file in it for each suffix."""
+        if not self.is_folder:
+            return self._named(lambda _: [Path(str(self.output))])
+        folder, distinct = self.output or "", dict.fromkeys(suffixes)
+        return self._named(lambda number: [Path(folder, f"{stem}{number}.{suffix}") for suffix in distinct])
+
+    def folder(self, usual: str, names: Sequence[str]) -> Destination:
+        """These `names` in the folder `output`, or with none in the `usual` one. They are free now."""
+        destination = self._named(lambda number: [Path(self.output or usual + number, name) for name in names])
+        destination.check()
+        return destination
+
+    @staticmethod
+    def stems(sources: Sequence[str | None]) -> list[str]:
+        """A name for each scan's results. Scans that share one get their folder's too or, failing that, a number."""
+        natural = [_stem_of(source) for source in sources]
+        counts = Counter(stem.casefold() for stem in natural)
+        for index, (source, stem) in enumerate(zip(sources, natural, strict=True)):
+            if source and counts[stem.casefold()] > 1:
+                folders = [part for part in Path(source).parent.parts if part not in (stem, "..", os.sep)]
+                natural[index] = "_".join([*folders[-1:], stem])
+        taken, stems = {stem.casefold() for stem in natural}, dict[str, str]()
+        for stem in natural:
+            if stem.casefold() in stems:
+                stem = next(name for number in count(2) if (name := f"{stem}_{number}").casefold() not in taken)
+                taken.add(stem.casefold())
+            stems[stem.casefold()] = stem
+        return list(stems.values())
+
+    def _named(self, names: Callable[[str], list[Path]]) -> Destination:
+        return Destination(names, self.output is None, self.overwrite, self.keep)
 
 
-def stem_of(source: str | None) -> str:
+def _stem_of(source: str | None) -> str:
     """What a scan's results are named after."""
     if source is None:
         return "sample"
@@ -23,43 +72,3 @@ def stem_of(source: str | None) -> str:
         return path.stem
     folder = next(filter(os.path.isdir, (path, *path.parents)), path)  # For a glob, the folder that it searches.
     return folder.resolve().name or "scan"
-
-
-def distinct_stems(sources: Sequence[str | None]) -> list[str]:
-    """A name for each scan's results. Scans that share one get their folder's name too or, failing that, a number."""
-    natural = [stem_of(source) for source in sources]
-    counts = Counter(stem.casefold() for stem in natural)
-    for index, (source, stem) in enumerate(zip(sources, natural, strict=True)):
-        if source and counts[stem.casefold()] > 1:
-            folders = [part for part in Path(source).parent.parts if part not in (stem, "..", os.sep)]
-            natural[index] = "_".join([*folders[-1:], stem])
-    taken, stems = {stem.casefold() for stem in natural}, dict[str, str]()
-    for stem in natural:
-        if stem.casefold() in stems:
-            stem = next(name for number in count(2) if (name := f"{stem}_{number}").casefold() not in taken)
-            taken.add(stem.casefold())
-        stems[stem.casefold()] = stem
-    return list(stems.values())
-
-
-def file_destination(
-    output: str | None, stem: str, suffixes: Sequence[str], overwrite: bool, keep: Kept
-) -> Destination:
-    """The file `output`, or if that is a folder, one file in it for each suffix."""
-    if not is_folder(output):
-        return Destination(lambda _: [Path(str(output))], False, overwrite, keep)
-    return Destination(
-        lambda number: [Path(output or "", f"{stem}{number}.{suffix}") for suffix in dict.fromkeys(suffixes)],
-        output is None,
-        overwrite,
-        keep,
-    )
-
-
-def folder_destination(
-    output: str | None, usual: str, names: Sequence[str], overwrite: bool, keep: Kept
-) -> Destination:
-    """These `names` in the folder `output`, or with none in the `usual` one."""
-    return Destination(
-        lambda number: [Path(output or usual + number, name) for name in names], not output, overwrite, keep
-    )

@@ -20,10 +20,8 @@ from ctridge.projection.compiling import kernel
 from ctridge.projection.lanes import FUSE, address_of, repeated
 from ctridge.projection.threads import Scratch
 
-PATCH, _OVERSAMPLING = (
-    6,
-    1.25,
-)  # With a window of this many cells on a grid this much wider, errors stay near a thousandth.
+# With a window of this many cells on a grid this much wider, errors stay near a thousandth.
+PATCH, _OVERSAMPLING = 6, 1.25
 PHASES = 1024  # Positions between two cells for which the window is tabulated.
 BORDER = PATCH // 2 + 1
 APART = 12  # Samples are visited this far apart, so that a patch is stored before an overlapping one is loaded.

@@ -32,9 +32,8 @@ class Fold:
         By Parseval's theorem the |f| makes this the error in the image, and the sinc⁴ undoes the blur of the
         pixel's footprint.
         """
-        residual = self._held.sinogram.astype(np.float64) - (
-            0 if image is None else self._held.projector.forward(image)
-        )
+        measured = self._held.sinogram.astype(np.float64)
+        residual = measured if image is None else measured - self._held.projector.forward(image)
         return float((np.abs(np.fft.rfft(residual)) ** 2).sum(axis=0) @ self._weights)
 
 

@@ -73,9 +73,8 @@ class Judge:
 
     @cached_property
     def _fold_descents(self) -> dict[Fold, Descent]:
-        return {
-            one: Descent(TotalVariation(one.fitted.projector), one.fitted.sinogram, self._floor) for one in self.folds
-        }
+        fits = {fold: fold.fitted for fold in self.folds}
+        return {fold: Descent(TotalVariation(one.projector), one.sinogram, self._floor) for fold, one in fits.items()}
 
     @cached_property
     def _noise(self) -> tuple[float, bool]:

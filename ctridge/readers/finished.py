@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ctridge.errors import CtridgeError
+from ctridge.arrays import Array
+from ctridge.errors import CtridgeError, check_count
 from ctridge.frames import Frames
-from ctridge.readers.images import IMAGE_SUFFIXES, image_frames, read_hounsfield, read_image
+from ctridge.limits import MAX_SIZE
+from ctridge.readers.images import IMAGE_SUFFIXES, image_frames
 from ctridge.readers.npy import map_npy
-from ctridge.readers.reading import MM_PER_UNIT, reading
+from ctridge.readers.reading import MM_PER_UNIT, as_grey, check_numbers, reading
 
 _MM_PER_TIFF_UNIT = {2: 25.4, 3: 10.0}
+_WATER_PER_MM = 0.02  # At about 60 keV.
 
 
 @dataclass(frozen=True)
@@ -23,23 +26,60 @@ class Finished:
     pixel_size: float | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     """What ctridge stored with it, if it made it."""
+    hounsfield: bool = False
 
 
-def open_finished(path: Path) -> Finished:
+def open_finished(path: Path, colour: bool = False) -> Finished:
+    """`colour` accepts colour as brightness."""
     suffix = path.suffix.lower()
     if path.is_dir():
         raise CtridgeError(f"{path} is a folder.\nName the images in it, as in {path / '*.tif'}.")
     if suffix in (".h5", ".hdf5"):
-        image = _hdf5(path)
-    elif suffix == ".npy":
-        image = Finished(image_frames(path), map_npy(path, (2, 3)).ndim == 3)
-    elif suffix in IMAGE_SUFFIXES:
-        pages = image_frames(path)
-        image = Finished(pages, pages.shape[0] > 1, *(() if suffix == ".png" else tiff_facts(path)))
-    else:
-        pixels, pixel_size = read_image(path) if suffix in (".jpg", ".jpeg") else read_hounsfield(path)
-        image = Finished(Frames.of(pixels[None]), False, pixel_size)
-    return image
+        return _hdf5(path)
+    if suffix == ".npy":
+        return Finished(image_frames(path), map_npy(path, (2, 3)).ndim == 3)
+    if suffix in IMAGE_SUFFIXES:
+        pages = image_frames(path, colour)
+        return Finished(pages, pages.shape[0] > 1, *(() if suffix == ".png" else tiff_facts(path)))
+    if suffix not in (".jpg", ".jpeg"):  # DICOM files are named in every way, and often have no suffix.
+        return _dicom(path)
+    import imageio.v3 as iio
+
+    with reading(path):
+        pixels = as_grey(path, iio.imread(path, plugin="pillow", mode="RGB", rotate=True), colour)
+    return Finished(Frames.of(pixels[None].astype(np.float32)), False)
+
+
+def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
+    """A 2-D image with its values as stored, and None; or a DICOM slice as attenuation per mm, and its pixel size."""
+    found = open_finished(path, colour)
+    if found.pages.shape[0] > 1:
+        raise CtridgeError(f"{path} has {found.pages.shape[0]} pages, but one image is needed.")
+    check_count(f"The width of {path}", max(found.pages.shape), MAX_SIZE)
+    if found.hounsfield:
+        attenuation = _WATER_PER_MM * np.maximum(1 + found.pages.take(0, [0])[0] / 1000, 0)
+        return attenuation.astype(np.float32), found.pixel_size
+    if bad := np.count_nonzero(~np.isfinite(image := found.pages.read([0], axis=0)[0])):
+        raise CtridgeError(f"{path} has {bad} pixels that are not finite numbers.")
+    return image, None
+
+
+def _dicom(path: Path) -> Finished:
+    """With its padding as air."""
+    import pydicom
+    from pydicom.misc import is_dicom
+    from pydicom.pixels.processing import apply_modality_lut
+
+    with reading(path):
+        if path.suffix.lower() != ".dcm" and not is_dicom(path):
+            raise CtridgeError(f"{path} is not a PNG, JPEG, TIFF, NPY, HDF5 or DICOM image.")
+        dataset = pydicom.dcmread(path)
+        stored = dataset.pixel_array
+        check_numbers(path, stored.shape, stored.dtype, (2,))
+        hounsfield = apply_modality_lut(stored, dataset).astype(np.float64)
+        hounsfield[stored == dataset.get("PixelPaddingValue")] = -1000
+        spacing = dataset.get("PixelSpacing")
+        return Finished(Frames.of(hounsfield[None]), False, float(spacing[1]) if spacing else None, hounsfield=True)
 
 
 def _hdf5(path: Path) -> Finished:
@@ -60,12 +100,6 @@ def tiff_facts(path: Path) -> tuple[float | None, dict[str, Any]]:
         page, stored = file.pages.first, dict((file.shaped_metadata or [{}])[0])
         unit = str((file.imagej_metadata or {}).get("unit")).replace("\\u00B5", "µ")
         millimetres = MM_PER_UNIT.get(unit) or _MM_PER_TIFF_UNIT.get(page.resolutionunit)
-        pixel_size = (
-            millimetres / page.resolution[0]
-            if millimetres and "XResolution" in page.tags and page.resolution[0]
-            else None
-        )
-    settings = {
-        name: value for name, value in stored.items() if "ctridge" in stored and name not in ("shape", "panels")
-    }
-    return settings.get("pixel_size", pixel_size), settings
+        density = page.resolution[0] if "XResolution" in page.tags else 0
+    ours = {name: value for name, value in stored.items() if "ctridge" in stored and name not in ("shape", "panels")}
+    return ours.get("pixel_size", millimetres / density if millimetres and density else None), ours

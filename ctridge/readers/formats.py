@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from ctridge.errors import CtridgeError
+from ctridge.inputs import note
 from ctridge.readers.container import Entries
 from ctridge.readers.folder import read_folder
 from ctridge.scan import Scan
@@ -38,6 +39,7 @@ def read_scan(path: Path, dataset: str | None, exclude: Collection[Path] = ()) -
     if dataset is not None and not (kind and kind.entries):
         raise CtridgeError(f"--dataset chooses an array of an HDF5, MAT or NPZ file, and {path} is none of those.")
     if kind:
+        note(path)
         scan: Scan = _function(kind.reader)(path, dataset) if kind.entries else _function(kind.reader)(path)
         return scan
     if path.is_dir() or not path.exists():

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -64,20 +65,13 @@ def hdf5_entries(path: Path) -> Entries:
 
 
 def _entry(path: Path, name: str, dataset: h5py.Dataset) -> Entry:
-    def later(read: Callable[[h5py.File], Any]) -> Callable[[], Any]:
-        def call() -> Any:
-            with opened(path) as file:
-                return read(file)
+    def later(read: Callable[[Path, h5py.File, str], Any]) -> Any:
+        with opened(path) as file:
+            return read(path, file, name)
 
-        return call
-
-    return Entry(
-        dataset.shape,
-        values=later(lambda file: read_values(path, file, name)),
-        frames=later(lambda file: lazy_frames(path, file, name)),
-        unit=text(dataset.attrs.get("units", dataset.attrs.get("unit", ""))).lower(),
-        files=later(lambda file: source_files(file[name])),
-    )
+    unit = text(dataset.attrs.get("units", dataset.attrs.get("unit", ""))).lower()
+    files = partial(later, lambda _, file, name: source_files(file[name]))
+    return Entry(dataset.shape, partial(later, read_values), partial(later, lazy_frames), unit, files)
 
 
 def report_broken_link(path: Path, name: str) -> None:
@@ -104,9 +98,8 @@ def holders(path: Path, file: h5py.File, name: str) -> set[Path]:
     dataset = find(path, file, name)
     home = Path(dataset.file.filename).absolute()
     files = {home, *(_located(home, raw[0]) for raw in dataset.external or ())}
-    for place, inner in {
-        (one.file_name, one.dset_name) for one in (dataset.is_virtual and dataset.virtual_sources()) or ()
-    }:
+    sources = dataset.virtual_sources() if dataset.is_virtual else ()
+    for place, inner in {(one.file_name, one.dset_name) for one in sources}:
         source = home if place == "." else _located(home, place)
         if not source.exists():  # HDF5 would read zeros, and say nothing.
             raise CtridgeError(f"{name} in {path} takes its values from {source}, which does not exist.")
@@ -164,16 +157,11 @@ def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:
         with opened(whole) as again:
             return np.asarray(again[name][where[0], where[2]][:, None] if flat else again[name][tuple(where)])
 
-    chunks = dataset.chunks if dataset.id.get_create_plist().get_nfilters() else None
-    if flat:
-        return Frames(
-            (dataset.shape[0], 1, dataset.shape[1]),
-            take,
-            chunk_shape=(chunks[0], 1, chunks[1]) if chunks else (1, 1, 1),
-        )
-    if dataset.is_virtual:  # Its sources are most likely compressed by frame.
-        return Frames(dataset.shape, take, chunk_shape=(1, *dataset.shape[1:]))
-    return Frames(dataset.shape, take, chunk_shape=chunks or (1, 1, dataset.shape[2]))
+    # The sources of a virtual dataset are most likely compressed by frame.
+    packed = dataset.chunks if dataset.id.get_create_plist().get_nfilters() else None
+    chunks = (1, *dataset.shape[1:]) if dataset.is_virtual else packed or (*[1] * (dataset.ndim - 1), dataset.shape[-1])
+    shape, chunk_shape = ((one[0], 1, one[1]) if flat else one for one in (dataset.shape, chunks))
+    return Frames(shape, take, chunk_shape=chunk_shape)
 
 
 def length_in_mm(entries: Entries, name: str) -> float | None:
@@ -186,11 +174,3 @@ def length_in_mm(entries: Entries, name: str) -> float | None:
         _log.info("%s states no known unit, so it is not used.", name)
         return None
     return length * MM_PER_UNIT[entry.unit]
-
-
-def read_result(path: Path) -> NDArray[Any]:
-    """The slice in an HDF5 file that `reconstruct` wrote."""
-    with opened(path) as file:
-        dataset = find(path, file, "image")
-        check_numbers(path, dataset.shape or (), dataset.dtype, (2,))
-        return read_values(path, file, "image")

@@ -79,9 +79,8 @@ class Budget:
         room -= solvers * needs.solving
         fair = math.ceil(needs.slices / (_SLABS_PER_SOLVER * threads))
         quick = max(min(_SLAB_BYTES // needs.passing, _SLAB_WORK // needs.work, _SLAB_SLICES, fair), 8 * needs.overlap)
-        slices = max(
-            1, min(quick, room // ((solvers + 1) * needs.passing) - 2 * needs.overlap)
-        )  # One more is being read.
+        fitting = room // ((solvers + 1) * needs.passing) - 2 * needs.overlap  # One more slab is being read.
+        slices = max(1, min(quick, fitting))
         spare = max(0, room - (solvers + 1) * (slices + 2 * needs.overlap) * needs.passing)
         return Budget(solvers, slices, spare, solvers + 1 + spare // (slices * needs.passing))
 

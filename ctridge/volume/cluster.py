@@ -5,7 +5,7 @@ import pickle
 import textwrap
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -57,12 +57,8 @@ class Cluster(Executor):
                 client.wait_for_workers(1)
             self.check_workers()
             shared = client.submit(bytes, cloudpickle.dumps(job), pure=False)  # A task, so that Dask can make it again.
-            yield from as_finished(
-                lambda slab: client.submit(solve, shared, slab, pure=False),
-                wait,
-                slabs,
-                lambda: min(2 * self.threads(), budget.waiting),
-            )
+            submit = partial(client.submit, solve, shared, pure=False)
+            yield from as_finished(submit, wait, slabs, lambda: min(2 * self.threads(), budget.waiting))
 
 
 @contextmanager

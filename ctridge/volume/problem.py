@@ -105,6 +105,5 @@ class Problem:
         projector = Projector(replace(self.beam, center=self.binned(self.center(row)), size=grid), threads)
         if block.weights is None:
             return Slice(projector, sinogram[self.views])
-        return Slice(
-            projector, sinogram[self.views], binned(block.weights)[self.views], int((block.weights == 0).sum())
-        )
+        repaired = np.count_nonzero(block.weights == 0)
+        return Slice(projector, sinogram[self.views], binned(block.weights)[self.views], int(repaired))

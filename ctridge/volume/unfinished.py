@@ -81,10 +81,8 @@ class Unfinished:
         volume = format_of(self.output).create(self.draft, shape, pixel_size, settings)
         # Written out, not sparse, so that a disk that fills up later still takes the record of what is done.
         self._journal.write_bytes(np.zeros(math.prod(shape[:-2]), journal_type(shape[-1])).data)
-        scratch, layout = (
-            self.folder / "next",
-            {"format_version": FORMAT_VERSION, "shape": shape, "offset": volume.offset},
-        )
+        layout = {"format_version": FORMAT_VERSION, "shape": shape, "offset": volume.offset}
+        scratch = self.folder / "next"
         scratch.write_text(json.dumps(layout | job, indent=1), "utf-8")
         sync(self.draft, self._journal, scratch)
         scratch.replace(self.folder / JOB_FILE)
@@ -116,11 +114,8 @@ class Unfinished:
             if stream.read(len(_MARK)) == _MARK:
                 return
         taken = [self.folder / name for name in (*_WORK, *_SPOOLS) if os.path.lexists(self.folder / name)]
-        if (
-            taken := taken
-            + [lock] * (lock.exists() and lock.stat().st_size > 0)
-            + [self.folder] * self.folder.is_file()
-        ):
+        taken += [path for path in (lock, self.folder) if path.is_file() and (path != lock or path.stat().st_size)]
+        if taken:
             raise CtridgeError(
                 f"{taken[0]} is in the way of {self.output}, and nothing shows that ctridge wrote it.\n"
                 "Move it, or choose another name with -o."

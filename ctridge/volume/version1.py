@@ -13,19 +13,15 @@ def spelled(given: dict[str, Any]) -> dict[str, str]:
     That depends on the command alone, so neither a new option nor a new default changes a digest.
     """
     options: dict[str, Any] = {"method": "ridge", "projector": "auto", "bin": 1, "ring_width": 5} | given
+    length_scale = _LENGTH_SCALES.get(given.get("kernel", "matern"))
     implied: dict[str, dict[str, Any]] = {
         "ridge": {"tau": 0.0 if "sigma" in given else "auto"},
-        "kernel": {
-            "tau": "auto",
-            "kernel": "matern",
-            "length_scale": _LENGTH_SCALES.get(given.get("kernel", "matern")),
-        },
+        "kernel": {"tau": "auto", "kernel": "matern", "length_scale": length_scale},
         "tv": {"tau": "auto"},
         "fbp": {} if given.get("cutoff") == "auto" else {"filter": "ramp", "cutoff": 1.0},
     }
-    return {
-        name: str(value) for name, value in (implied.get(options["method"], {}) | options).items() if value is not None
-    }
+    options = implied.get(options["method"], {}) | options
+    return {name: str(value) for name, value in options.items() if value is not None}
 
 
 def completed(job: dict[str, Any]) -> dict[str, Any]:

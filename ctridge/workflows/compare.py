@@ -23,7 +23,7 @@ def compare(scan: Scan, *, progress: Progress = no_progress, **options: Any) -> 
         problem, whole = posed(scan, len(methods), **options)
         judge = judge_of(problem, whole.select(problem.views), tick)
         for method in methods:
-            method = method.choose(judge) if set(method.open) - {"sigma"} else method
+            method = method.chosen(judge)
             started = time.perf_counter()
             solution = method.solve(judge.slice, tick)
             seconds, method = time.perf_counter() - started, method.settled(judge, solution.values)

@@ -20,9 +20,9 @@ from ctridge.inputs import Inputs
 from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, PIXEL_SIZES, SIGNALS
 from ctridge.readers.angles import read_angle_file
 from ctridge.readers.container import angles_in, find_entry
+from ctridge.readers.finished import read_image
 from ctridge.readers.folder import all_pages, list_images
 from ctridge.readers.formats import entries_of, read_scan
-from ctridge.readers.images import read_image
 from ctridge.readers.reading import check_detector, check_numbers
 from ctridge.scan import Scan
 from ctridge.simulate.scans import sample_scan

@@ -8,8 +8,7 @@ import numpy as np
 from ctridge.calibration.arrange import angle_unit
 from ctridge.geometry import default_columns, source_at
 from ctridge.geometry.angles import even_angles
-from ctridge.outputs.destination import Kept
-from ctridge.outputs.names import file_destination
+from ctridge.outputs.destination import Destination
 from ctridge.outputs.tables import write_matrix
 from ctridge.projection.projector import Projector
 from ctridge.readers.angles import read_angle_file
@@ -18,10 +17,10 @@ _log = logging.getLogger(__name__)
 
 
 def matrix_to_file(
-    output: str | None,
-    overwrite: bool,
+    destination: Destination,
     size: int,
-    angles: int | Path,
+    angles: int | None,
+    theta: str | None,
     theta_unit: str | None,
     columns: int | None,
     tau: float,
@@ -29,17 +28,14 @@ def matrix_to_file(
     footprint: str | None,
     fan: tuple[float, float] | None,
 ) -> Path:
-    """`angles` is a number of views or a file. `fan` is in detector pixels."""
-    destination = file_destination(
-        output, f"X_{size}", ["npz"], overwrite, Kept([angles] if isinstance(angles, Path) else [])
-    )
+    """For the angles in the file `theta`, or else a number of even ones. `fan` is in detector pixels."""
     destination.check()
     source = source_at(fan)
-    if isinstance(angles, Path):
-        values, stated = read_angle_file(angles)
-        degrees = np.rad2deg(values) if (theta_unit or angle_unit(values, stated, str(angles))) == "rad" else values
+    if theta is None:
+        degrees = even_angles(angles or 0, 0, source.period)
     else:
-        degrees = even_angles(angles, 0, source.period)
+        values, stated = read_angle_file(Path(theta))
+        degrees = np.rad2deg(values) if (theta_unit or angle_unit(values, stated, theta)) == "rad" else values
     beam = source.beam(size, degrees, columns or default_columns(size), center, footprint or source.footprints[-1])
     matrix = Projector(beam).matrix(tau)
     rows, columns = matrix.shape

@@ -41,17 +41,12 @@ def reconstruct(
 
 def prepared(scan: Scan, region: Region, method: Method, how: Running) -> Reconstruction:
     """Calibrate the scan and choose what is open. The grid may be wider than the output, so it is checked again."""
-    check_fit(scan, region, method, how)
+    needs_of(scan, region, region.beam, method.fitted(region.beam)).check(how.memory)  # Before any data are read.
     problem = Problem.of(calibrate(scan), region).lean()
     # A row of a stack is solved as its neighbours are.
     method = method.fitted(problem.beam, alone=scan.rows == 1 and not method.open)
     needs_of(scan, region, problem.beam, method).check(how.memory)
     return Reconstruction(problem, settled(problem, method, how.progress))
-
-
-def check_fit(scan: Scan, region: Region, method: Method, how: Running) -> None:
-    """Refuse what can be refused before any data are read."""
-    needs_of(scan, region, region.beam, method.fitted(region.beam)).check(how.memory)
 
 
 def in_memory(job: Reconstruction, how: Running) -> Result:

@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,39 +44,38 @@ def reconstruct_file(
 ) -> Saved:
     """`description` is what `scan` was loaded with, and `options` are those of `reconstruct`: None unless given."""
     identity = Identity.of(scan, description | options | {"threads": None})
-    method, region = take_method(options), Region.of(scan, **options)
+    method = take_method(options)
+    region = Region.of(scan, **options)
     if resume:
         destination = own_place(destination, identity)
         if (settings := finished_settings(destination, identity)) is not None:
             return Saved([path for path in destination.names("") if path.exists()], None, settings)
-    first, paths = destination.names("")[0], destination.check()
-    if paths[0] != first and Unfinished(first).draft.exists():
+    first, output = destination.names("")[0], destination.check()[0]
+    if output != first and Unfinished(first).draft.exists():
         _log.warning("Warning: %s is unfinished, and is left alone. --resume would finish it.", first)
     with single_blas_thread():
-        if len(region.rows) == 1 and not how.executor.remote and not Unfinished(paths[0]).folder.exists():
-            result = in_memory(prepared(scan, region, method, how), how)
-            settings = result.settings() | {"job": identity.stamp}
-            saved: dict[str, Any] = {"values": result.image, "pixel_size": result.pixel_size, "settings": settings}
-            return Saved(
-                destination.write([partial(format_of(path).save, **saved) for path in paths]), result, settings
-            )
+        if len(region.rows) == 1 and not how.executor.remote and not Unfinished(output).folder.exists():
+            return _save_slice(in_memory(prepared(scan, region, method, how), how), identity, destination)
         with _claimed(destination) as (work, destination):
             if resume and (stored := work.job()):
                 if unlike := identity.unlike_job(stored):
                     raise cannot_resume(work.folder, unlike)
-                work.open(stored)
-                job, identity = (
-                    resumed(scan, options, work, stored, how),
+                identity, job = (
                     identity.of_input(stored["identity"]["input"]),
+                    resumed(scan, options, work, stored, how),
                 )
-                _log.info("Resuming: %d of %d slices are done.", work.journal["done"].sum(), len(work.journal))
             else:
-                job = prepared(scan, region, method, how)
-                blank = described(job.problem, job.method, np.zeros((0, region.size), np.float32), 0, False)
-                record, settings = {"identity": identity.stored(), **record_of(job)}, blank.settings()
-                work.begin(record, region.shape, blank.pixel_size, settings | {"job": identity.stamp})
+                _begin(work, job := prepared(scan, region, method, how), identity)
             _fill(work, job, how)
             return _publish(work, job, identity, destination)
+
+
+def _save_slice(result: Result, identity: Identity, destination: Destination) -> Saved:
+    settings = result.settings() | {"job": identity.stamp}
+    with destination.drafts() as drafts:
+        for draft in drafts:
+            format_of(draft).save(draft, result.image, result.pixel_size, settings)
+        return Saved(destination.publish(drafts), result, settings)
 
 
 @contextmanager
@@ -96,20 +94,24 @@ def _claimed(destination: Destination) -> Iterator[tuple[Unfinished, Destination
         yield work, replace(destination.at(paths), resuming=True)
 
 
+def _begin(work: Unfinished, job: Reconstruction, identity: Identity) -> None:
+    shape = job.problem.region.shape
+    blank = described(job.problem, job.method, np.empty((0, shape[-1]), np.float32), 0, False)
+    settings = blank.settings() | {"job": identity.stamp}
+    work.begin({"identity": identity.stored(), **record_of(job)}, shape, blank.pixel_size, settings)
+
+
 def _fill(work: Unfinished, job: Reconstruction, how: Running) -> None:
-    wanted = np.flatnonzero(work.journal["done"] == 0).tolist()
-    if (free := shutil.disk_usage(work.folder).free / 1e6) < (
-        needed := len(wanted) * 4e-6 * work.volume.shape[-1] ** 2
-    ):
+    count, wanted = len(work.journal), np.flatnonzero(work.journal["done"] == 0).tolist()
+    free, needed = shutil.disk_usage(work.folder).free / 1e6, len(wanted) * 4 * work.volume.shape[-1] ** 2 / 1e6
+    if free < needed:
         _log.warning("Warning: %s needs %.0f MB more, and its disk has %.0f MB free.", work.output, needed, free)
     try:
         if wanted:
             run(job, wanted, work.store, how, work.folder)
     except BaseException:
         if done := np.count_nonzero(work.journal["done"]):
-            _log.warning(
-                "%d of %d slices are kept in %s. Add --resume to finish.", done, len(work.journal), work.folder
-            )
+            _log.warning("%d of %d slices are kept in %s. Add --resume to finish.", done, count, work.folder)
         else:
             work.clear()
         raise

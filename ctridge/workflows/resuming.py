@@ -76,6 +76,7 @@ def resumed(
     scan: Scan, options: dict[str, Any], work: Unfinished, stored: dict[str, Any], how: Running
 ) -> Reconstruction:
     """`options` are those of a `Region`. No default is filled in, and nothing is chosen again."""
+    work.open(stored)
     with reading(work.folder / JOB_FILE):
         method = METHODS[stored["recipe"]["method"]](**stored["options"] | stored["recipe"])
         options = options | {name: stored["options"].get(name) for name in ("bin", *table.OPTIONS)}
@@ -84,5 +85,6 @@ def resumed(
     if region.shape != shape:
         raise cannot_resume(work.folder, "it has other slices")
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
+    _log.info("Resuming: %d of %d slices are done.", work.journal["done"].sum(), len(work.journal))
     known = replace(calibrate(scan, stored["corrections"]), center=center)
     return Reconstruction(Problem.of(known, region, grid), method)

@@ -93,9 +93,8 @@ def volume_result(problem: Problem, method: Method, image: Array, journal: np.nd
     """From the records of its slices."""
     _report_repairs(int(journal["repaired"].sum()))
     scores = pooled_scores(journal["rmse"], journal["ssim"], problem.region.reference)
-    return described(
-        problem, method, image, int(journal["iterations"].max()), bool(journal["converged"].all()), **scores
-    )
+    iterations, converged = int(journal["iterations"].max()), bool(journal["converged"].all())
+    return described(problem, method, image, iterations, converged, **scores)
 
 
 def _report_repairs(count: int) -> None:

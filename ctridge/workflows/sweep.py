@@ -10,10 +10,9 @@ import numpy as np
 from ctridge.calibration import rotation
 from ctridge.errors import CtridgeError, check_count, check_number
 from ctridge.limits import MAX_COLUMNS, MAX_LIST, MAX_SIGMA, MAX_TAU, MAX_VIEWS, SWEEP_TAUS
-from ctridge.methods.lists import check_lists
 from ctridge.methods.method import Method
 from ctridge.methods.penalised import Penalised
-from ctridge.methods.table import take_method
+from ctridge.methods.table import check_lists, take_method
 from ctridge.progress import Progress, Tick, no_progress
 from ctridge.projection.projector import Projector
 from ctridge.projection.threads import single_blas_thread
@@ -105,20 +104,17 @@ def _over_weights(
     solved = dict(zip(needed, method.solve_path(judge.slice, needed, tick), strict=True))
     for tau, sigma in [*((tau, None) for tau in taus), *((0.0, sigma) for sigma in sigmas)]:
         one, image = method.using(tau=tau, sigma=sigma), solved[tau].values
-        if method.estimate == "pilot":
-            error: float | None = (
-                judge.distance(gaussian(image, sigma) if sigma else image) / problem.region.pixel_width
-            )
-        else:
+        if method.estimate == "held-out":
             error = one.held_out(judge)
+        else:
+            error = judge.distance(gaussian(image, sigma) if sigma else image) / problem.region.pixel_width
         panels.append(Panel(slice_result(problem, one, solved[tau]), "tau" if sigma is None else "sigma", error))
 
     def from_automatic(panel: Panel) -> float:
         return abs(math.log((panel.result.tau or 1e-300) / automatic))
 
-    return judged(
-        problem, panels, by_estimate if method.estimate == "pilot" else from_automatic, method.estimate, automatic
-    )
+    guess = by_estimate if method.estimate == "pilot" else from_automatic
+    return judged(problem, panels, guess, method.estimate, automatic)
 
 
 def _over_views(most: Problem, whole: Slice, counts: list[int], method: Method, tick: Tick) -> Sweep:

@@ -66,9 +66,8 @@ def uncertainty(
             bias = ridge_bias(lambda rays: solve(replace(one, sinogram=rays), tick).values, exact, truth)
             if noise is None:  # All of the scan's views tell more about it than the chosen ones do.
                 every = ray_deviations(whole.sinogram)
-                deviations = (every if judge.knows_noise else within_photon_counting(every, whole.sinogram))[
-                    problem.views
-                ]
+                every = every if judge.knows_noise else within_photon_counting(every, whole.sinogram)
+                deviations = every[problem.views]
             else:
                 deviations = np.full_like(one.sinogram, noise)
             taus, inside = _ladder(automatic.tau, ridge.tau), np.zeros_like(truth)
