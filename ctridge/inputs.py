@@ -37,7 +37,7 @@ class Inputs:
 
     def reached(self) -> Iterator[Path]:
         """The files that were read, and all that they link to. Links are followed only as this is iterated."""
-        yield from self.states
+        yield from list(self.states)
         for path, links in list(self.links.items()):
             yield from links(path)
 

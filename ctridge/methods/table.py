@@ -35,9 +35,9 @@ def method_named(method: str | None, **settings: Any) -> Method:
     return METHODS[method](**METHODS[method].defaults(given) | given)
 
 
-def take_method(options: dict[str, Any]) -> Method:
-    """Move the method and its settings out of `options`."""
-    return method_named(options.pop("method", None), **{name: options.pop(name, None) for name in OPTIONS})
+def take_method(options: dict[str, Any], **others: Any) -> Method:
+    """Move the method and its settings out of `options`, which may not hold any of the `others`."""
+    return method_named(**others, **{name: options.pop(name) for name in ("method", *OPTIONS) if name in options})
 
 
 def takers(option: str) -> list[str]:

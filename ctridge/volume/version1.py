@@ -32,7 +32,6 @@ def completed(job: dict[str, Any]) -> dict[str, Any]:
         "max_iterations": int(stated.get("max_iterations", 200 if recipe.get("tau") == 0 else 1000)),
         "projector": stated["projector"],
         "bin": int(stated["bin"]),
-        "remove_rings": "remove_rings" in stated,
-        "ring_width": int(stated["ring_width"]),
+        **({"remove_rings": True, "ring_width": int(stated["ring_width"])} if "remove_rings" in stated else {}),
     }
     return {"options": options, "corrections": _CORRECTIONS} | job

@@ -31,8 +31,8 @@ def reconstruct(
     `method` is "ridge", "kernel", "tv", "fbp" or "omp". `tau` and `sigma` may be "auto". `tau` defaults to that or, for
     ridge with a `sigma`, to 0. `options` are the command line's of the same names; docs/python.md lists them.
     """
-    options |= {"method": method, "tau": tau, "sigma": sigma}
-    recipe, region = take_method(options), Region.of(scan, **options)
+    recipe = take_method(options, method=method, tau=tau, sigma=sigma)
+    region = Region.of(scan, **options)
     region.check_held()
     how = Running(Executor(region.threads), progress)
     with single_blas_thread():

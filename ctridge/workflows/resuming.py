@@ -15,6 +15,7 @@ from ctridge.readers.reading import reading
 from ctridge.scan import Scan
 from ctridge.volume.driver import Running
 from ctridge.volume.identity import Identity, cannot_resume
+from ctridge.volume.lock import LOCK
 from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction, needs_of
 from ctridge.volume.region import Region
@@ -54,7 +55,7 @@ def finished_settings(destination: Destination, identity: Identity) -> Settings 
         raise CtridgeError(f"{paths[0]} exists, but was {unlike}.\nUse --overwrite, or choose another name with -o.")
     else:
         _log.info("%s is finished already.", paths[0])
-    if (work.folder / JOB_FILE).exists():  # A run was stopped before it had tidied up.
+    if (work.folder / LOCK).exists():  # A run was stopped before it had tidied up.
         with work.locked():
             work.clear()
     return settings or {}
@@ -79,9 +80,10 @@ def resumed(
     work.open(stored)
     with reading(work.folder / JOB_FILE):
         method = METHODS[stored["recipe"]["method"]](**stored["options"] | stored["recipe"])
-        options = options | {name: stored["options"].get(name) for name in ("bin", *table.OPTIONS)}
+        corrections = {name: value for name, value in stored["options"].items() if name in table.OPTIONS}
+        factor = int(stored["options"]["bin"])
         shape, grid, center = tuple(stored["shape"]), int(stored["grid"]), tuple(stored["center"])
-    region = Region.of(scan, **options | {"size": shape[-1]})
+    region = replace(Region.of(scan, **options | {"size": shape[-1], "bin": factor}), corrections=corrections)
     if region.shape != shape:
         raise cannot_resume(work.folder, "it has other slices")
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)

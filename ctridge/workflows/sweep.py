@@ -43,8 +43,7 @@ def sweep(
     With a reference, the least RMSE is best. `options` are those of `reconstruct`; the row defaults to the middle.
     """
     counts = None if angles is None or isinstance(angles, int | np.integer) else list(angles)
-    options["method"] = method
-    recipe = take_method(options)
+    recipe = take_method(options, method=method, tau=None, sigma=None)
     check_lists(recipe, taus, sigmas, centers, counts)
     taus = None if taus is None else _checked("tau", taus, MAX_TAU)
     with single_blas_thread(), progress("Solving", None) as tick:

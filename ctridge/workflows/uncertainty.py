@@ -45,8 +45,8 @@ def uncertainty(
     `noise` is the standard deviation of every line integral, after any binning. By default each ray's is estimated
     from the scan. Without a reference, the pilot stands in for the truth. `options` are those of `reconstruct`.
     """
-    probe_tolerance, options = options.get("tol") or _PROBE_TOLERANCE, options | {"method": Ridge.name, "tau": tau}
-    ridge = take_method(options)
+    probe_tolerance = options.get("tol") or _PROBE_TOLERANCE
+    ridge = take_method(options, method=Ridge.name, tau=tau, sigma=None)
     assert isinstance(ridge, Ridge)
     if noise is not None:
         check_number("noise", noise, 0, MAX_NOISE)
