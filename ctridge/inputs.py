@@ -17,6 +17,10 @@ FILES_SAMPLED, _PIECES, _PIECE = 4, 32, 4096
 _watcher: ContextVar[tuple["Inputs", set[Path]] | None] = ContextVar("watcher", default=None)
 
 
+class Changed(CtridgeError):
+    """An input is no longer what it was, so work on it cannot be resumed either."""
+
+
 class Inputs:
     def __init__(self) -> None:
         self.states: dict[Path, tuple[bool, int]] = {}
@@ -33,7 +37,7 @@ class Inputs:
             _watcher.reset(token)
             for path in opened:
                 if self.states[path] != _state(path, self.states[path][0]):
-                    raise CtridgeError(f"{path} changed after it was opened.\nStart again once it is complete.")
+                    raise Changed(f"{path} changed after it was opened.\nOnce it is complete, start again.")
 
     def reached(self) -> Iterator[Path]:
         """The files that were read, and all that they link to. Links are followed only as this is iterated."""

@@ -8,6 +8,7 @@ import pydicom
 import pytest
 import tifffile
 from helpers import distance, truth
+from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from ctridge import denoise
@@ -86,3 +87,12 @@ def test_a_bad_image_is_reported_and_the_others_finish(run):
 @pytest.mark.parametrize("options", ["", "--sigma 1 --tv 1", "--tv -1", "--sigma nan"])
 def test_one_filter_must_be_named(run, options):
     assert "Error" in run(f"denoise in.tif {options}", status=2).stderr
+
+
+@pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, -1), (8, 1)])
+def test_a_jpeg_is_turned_as_its_camera_says(run, orientation, turns):
+    picture, exif = np.uint8(CLEAN / CLEAN.max() * 255), Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(picture).save("in.jpg", quality=100, exif=exif)
+    run("denoise in.jpg --sigma 0 -o out.npy")
+    assert distance(np.load("out.npy"), np.rot90(picture, turns)) < 0.02

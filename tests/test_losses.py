@@ -1,6 +1,7 @@
 """Ways in which a user's file could be lost, or a result be made from two inputs."""
 
 import os
+from contextlib import chdir
 from pathlib import Path
 
 import h5py
@@ -12,7 +13,7 @@ from helpers import HALF_TURN, contents, counts, stack, write_exchange
 from ctridge import CtridgeError, load_scan, reconstruct
 from ctridge.outputs.volume_file import VolumeFile
 
-OUR_NAMES = ["lock", "job.json", "next", "draft", "journal", "draft.png", "spool-frames"]
+OUR_NAMES = ["lock", "job.json", "next", "draft", "journal", "draft.png", "spool-frames", "ctridge-lease"]
 
 
 def write_scan(path, scale=1.0, rows=6):
@@ -41,6 +42,15 @@ def test_a_users_file_under_one_of_our_names_is_refused_and_kept(run, name, opti
     before = contents()
     assert "v.tif.partial" in run("reconstruct scan.h5 --method fbp -o v.tif", options, status=1).stderr
     assert contents() == before
+
+
+def test_a_result_or_an_empty_folder_of_the_users_under_that_name_stays(run):
+    write_scan("scan.h5")
+    run("reconstruct scan.h5 --slices 3 --method fbp -o v.tif.partial/preview.png")
+    Path("w.tif.partial").mkdir()
+    for name in ("v.tif", "w.tif"):
+        run("reconstruct scan.h5 --method fbp -o", name)
+    assert (Path("v.tif.partial/preview.png").exists(), Path("w.tif.partial").exists()) == (True, True)
 
 
 def link_angles(file):
@@ -76,7 +86,7 @@ def map_a_link(file):
 
 def store_outside(file):
     values = file.pop("exchange/data")[()]
-    file.create_dataset("exchange/data", data=values, external="kept.h5")
+    file.create_dataset("exchange/data", data=values, external=Path("kept.h5").absolute())
 
 
 @pytest.mark.parametrize(
@@ -88,6 +98,11 @@ def test_a_file_that_a_scan_links_to_is_never_overwritten(run, link):
     before = contents()
     assert "is an input" in run("reconstruct scan.h5 --method fbp -o kept.h5 --overwrite", status=1).stderr
     assert contents() == before
+    Path("elsewhere").mkdir()
+    Path("elsewhere/scan.h5").symlink_to("../scan.h5")
+    with chdir("elsewhere"):
+        said = run("reconstruct scan.h5 --method fbp -o ../kept.h5 --overwrite", status=1).stderr
+    assert "is an input" in said
     run("reconstruct scan.h5 --method fbp -o other.h5")
     run("reconstruct scan.h5 --method fbp -o other.h5 --overwrite")
 
@@ -112,13 +127,14 @@ def test_nor_one_that_a_later_scan_of_the_call_links_to(run, readable):
     assert ("kept.h5 is an input" in said, Path("kept.h5").read_bytes()) == (True, before)
 
 
-def test_nor_a_view_of_a_later_scan(run):
+@pytest.mark.parametrize("options", ["", "--dataset exchange/data"])
+def test_nor_a_view_of_a_later_scan(run, options):
     write_scan("p7.h5")
     Path("views").mkdir()
     for index, view in enumerate(stack(2).astype(np.float32)):
         tifffile.imwrite(f"views/p{index}.tif", view)
     before = contents("views")
-    run("reconstruct p7.h5 views --range 0 180 --method fbp -o views/ --overwrite", status=1)
+    run("reconstruct p7.h5 views --range 0 180 --method fbp -o views/ --overwrite", options, status=1)
     assert before.items() <= contents("views").items()
 
 
@@ -177,7 +193,8 @@ def test_an_input_that_is_replaced_during_a_run_stops_it(run, midway, name, same
 
     midway(replace)
     command = f"reconstruct {name} --range 0 180 --method fbp --threads 1 -o out.npy"
-    assert "changed after it was opened" in run(command, status=1).stderr
+    said = run(command, status=1).stderr
+    assert ("changed after it was opened" in said, "--resume" in said) == (True, False)
     assert "input has changed" in run(command, "--resume", status=1).stderr
     assert not Path("out.npy").exists()
 
@@ -187,6 +204,22 @@ def test_so_does_a_file_behind_a_virtual_dataset_and_a_link():
     scan = load_scan("scan.h5")
     save_linked(2 * stack(4))
     with pytest.raises(CtridgeError, match=r"kept\.h5 changed"):
+        reconstruct(scan, "fbp")
+
+
+@pytest.mark.parametrize("soft", [False, True])
+def test_so_does_the_middle_of_a_chain_of_links(soft):
+    def link(name, target):
+        with h5py.File(name, "w") as file:
+            file["far/away" if soft else "exchange"] = h5py.ExternalLink(target, "exchange")
+            if soft:
+                file["exchange"] = h5py.SoftLink("./far/away")
+
+    link("scan.h5", "middle.h5")
+    link("middle.h5", write_scan("a.h5"))
+    scan = load_scan("scan.h5")
+    link("middle.h5", write_scan("other.h5", 2))
+    with pytest.raises(CtridgeError, match=r"middle\.h5 changed"):
         reconstruct(scan, "fbp")
 
 

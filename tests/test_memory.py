@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import distance, sinogram, stack, stored
+from PIL import Image
 from scipy.io import savemat
 
 from ctridge import CtridgeError, load_scan
@@ -48,6 +49,10 @@ CASES = {
     f"reconstruct a.h5 --slices :90 {FBP}": lambda: in_sinogram_chunks("a.h5", counts_of(400, 500, 400)),
     f"reconstruct a.npy --angles 60 {FBP}": lambda: np.save("a.npy", counts_of(9000, 9, 256)),
     "reconstruct a.npy --range 0 180 --method tv --remove-rings": lambda: np.save("a.npy", counts_of(90, 4, 400)),
+    f"reconstruct a.mat --slices :9 {FBP}": lambda: savemat(
+        "a.mat", {"a": counts_of(400, 400, 400)}, do_compression=True
+    ),
+    "denoise a.jpg --sigma 1": lambda: Image.new("L", (3500, 3000)).save("a.jpg"),
     "denoise a.npy --sigma 1": lambda: np.save("a.npy", np.ones((80, 1000, 1000), np.float32)),
     "denoise a.tif --tv 0.01": lambda: tifffile.imwrite("a.tif", np.tile(np.eye(4, dtype="f4"), (5, 400, 400))),
 }

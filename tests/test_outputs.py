@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import tifffile
 from helpers import sinogram, wait_for
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from ctridge.outputs.destination import Destination
 
@@ -158,5 +158,11 @@ def test_a_stale_file_that_the_user_changed_stays(run):
     pytest.importorskip("sklearn")
     run("classify --classes 1 7 -o out")
     Path("out/errors.csv").write_text("mine")
+    with Image.open("out/errors.png") as picture:
+        texts = PngImagePlugin.PngInfo()
+        texts.add_text("ctridge", picture.info["ctridge"])
+        picture.rotate(180).save("out/errors.png", pnginfo=texts)
     run("classify -o out --overwrite")
-    assert names("out") == ["confusion.csv", "confusion.png", "errors.csv", "unknown.png"]
+    assert names("out") == ["confusion.csv", "confusion.png", "errors.csv", "errors.png", "unknown.png"]
+    run("classify --classes 1 7 -o out --overwrite")
+    assert names("out") == ["errors.csv", "errors.png", "pixels.png"]

@@ -16,7 +16,7 @@ from ctridge.facts import Calibration
 from ctridge.frames import Frames
 from ctridge.scan import Scan
 
-_STAGES = (levels.unlit, levels.signal, levels.air, levels.object_rows, rotation.angles, rotation.center)
+_STAGES = (levels.unlit, levels.signal, levels.air, levels.object_rows, rotation.angles, rotation.beam, rotation.center)
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection.
 _COPIES = 3, 8, 14

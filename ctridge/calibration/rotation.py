@@ -16,17 +16,30 @@ _log = logging.getLogger(__name__)
 
 
 def angles(known: Calibration) -> Calibration:
-    """Recognise them if none are stated, and check by opposite rays that the scan's beam and direction fit."""
-    scan, distance = known.scan, known.scan.source.distance
-    if known.angles is not None and not distance and (known.center or np.ptp(known.angles) < 270):
+    if known.angles is not None:
         return known
-    sample = Pipeline(known)(known.rows[:1]).values
-    turn = Turn(sample[:, 0], known.center_at(known.rows[0]) if known.center else None, not air_edges(sample).all())
-    if known.angles is None:
-        known = _recognised(known, turn)
-    elif distance and not scan.clockwise and turn.goes_the_other_way(known.ascending, distance):
+    scan, distance, turn = known.scan, known.scan.source.distance, _turn(known)
+    if (degrees := turn.recognise_angles(distance)) is None:
+        missing = f", there is no {scan.angle_source}," if scan.angle_source else ","
+        raise CtridgeError(
+            f"{scan.name} states no angles{missing} and its data prove neither a full nor a half turn.\n"
+            "Use --range START STOP or --theta FILE." + ("" if distance else " For fan beam, add --fan.")
+        )
+    if scan.clockwise:
+        degrees = -degrees
+    elif distance and turn.goes_the_other_way(degrees, distance):
+        degrees = degrees[::-1]
+    _log.info("The data show %d even views from %.6g° to %.6g°.", scan.views, degrees[0] + 0, degrees[-1])
+    return known.found(angles=degrees)
+
+
+def beam(known: Calibration) -> Calibration:
+    """Opposite rays show whether the stated beam, and the way that it turns, fit the data."""
+    scan, distance, degrees = known.scan, known.scan.source.distance, known.ascending
+    stated = scan.angles is not None and not scan.clockwise
+    if distance and stated and _turn(known).goes_the_other_way(degrees, distance):
         raise CtridgeError(f"Opposite rays of {scan.name} match only if it turns the other way.\nUse --clockwise.")
-    if not distance and not known.center and turn.looks_like_a_fan(known.ascending):
+    if not distance and not known.center and np.ptp(degrees) >= 270 and _turn(known).looks_like_a_fan(degrees):
         raise CtridgeError(
             f"Opposite rays of {scan.name} match as a fan beam, and not as a parallel one.\n"
             "Use --fan SOURCE_AXIS SOURCE_DETECTOR with --pixel-size, or --center to keep parallel beam."
@@ -53,17 +66,6 @@ def center(known: Calibration) -> Calibration:
     return known.found(center=ends)
 
 
-def _recognised(known: Calibration, turn: Turn) -> Calibration:
-    scan, distance = known.scan, known.scan.source.distance
-    if (degrees := turn.recognise_angles(distance)) is None:
-        missing = f", there is no {scan.angle_source}," if scan.angle_source else ","
-        raise CtridgeError(
-            f"{scan.name} states no angles{missing} and its data prove neither a full nor a half turn.\n"
-            "Use --range START STOP or --theta FILE." + ("" if distance else " For fan beam, add --fan.")
-        )
-    if scan.clockwise:
-        degrees = -degrees
-    elif distance and turn.goes_the_other_way(degrees, distance):
-        degrees = degrees[::-1]
-    _log.info("The data show %d even views from %.6g° to %.6g°.", scan.views, degrees[0] + 0, degrees[-1])
-    return known.found(angles=degrees)
+def _turn(known: Calibration) -> Turn:
+    sample = Pipeline(known)(known.rows[:1]).values
+    return Turn(sample[:, 0], known.center_at(known.rows[0]) if known.center else None, not air_edges(sample).all())

@@ -32,8 +32,8 @@ class Turn:
         return other < 0.5 and 1.4 * other + 1e-3 < stated < np.inf
 
     def looks_like_a_fan(self, angles: Doubles) -> bool:
-        """Do opposite rays disagree as parallel beam, but agree for some source distance?"""
-        if np.ptp(angles) < 270 or angles.size < _FEWEST_VIEWS:
+        """On a full turn, do opposite rays disagree as parallel beam, but agree for some source distance?"""
+        if angles.size < _FEWEST_VIEWS:
             return False
         center = self._center(angles, None)
         parallel = mismatch(self.sinogram, angles, center, None)

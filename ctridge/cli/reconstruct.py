@@ -49,7 +49,7 @@ def reconstruct(scans: tuple[str, ...], resume: bool, memory: int | None, schedu
         return paths, result_record(result)
 
     if len(scans) > 1:
-        call.place.protect(scans, lambda path: read_scan(path, call.description["dataset"]))
+        call.place.protect(scans, lambda path: read_scan(path, None))
     with nullcontext(Executor(threads)) if scheduler is None else connected(scheduler, threads) as executor:
         how = Running(executor, call.progress, memory)
         call.each(scans or [None], work)

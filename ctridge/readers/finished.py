@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, Doubles
 from ctridge.errors import CtridgeError, check_count
 from ctridge.frames import Frames
 from ctridge.limits import MAX_SIZE
@@ -41,13 +41,8 @@ def open_finished(path: Path, colour: bool = False) -> Finished:
     if suffix in IMAGE_SUFFIXES:
         pages = image_frames(path, colour)
         return Finished(pages, pages.shape[0] > 1, *(() if suffix == ".png" else tiff_facts(path)))
-    if suffix not in (".jpg", ".jpeg"):  # DICOM files are named in every way, and often have no suffix.
-        return _dicom(path)
-    import imageio.v3 as iio
-
-    with reading(path):
-        pixels = as_grey(path, iio.imread(path, plugin="pillow", mode="RGB", rotate=True), colour)
-    return Finished(Frames.of(pixels[None].astype(np.float32)), False)
+    # DICOM files are named in every way, and often have no suffix.
+    return _jpeg(path, colour) if suffix in (".jpg", ".jpeg") else _dicom(path)
 
 
 def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
@@ -64,22 +59,39 @@ def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
     return image, None
 
 
+def _jpeg(path: Path, colour: bool) -> Finished:
+    import imageio.v3 as iio
+
+    def decoded() -> Array:
+        with reading(path):
+            return as_grey(path, iio.imread(path, plugin="pillow", mode="RGB", rotate=True), colour).astype(np.float32)
+
+    with reading(path):
+        stated = iio.immeta(path, plugin="pillow", exclude_applied=False)
+    width, height = stated["shape"][:: -1 if stated.get("Orientation") in (5, 6, 7, 8) else 1]  # EXIF's quarter turns.
+    return Finished(Frames.loaded((1, height, width), decoded, 12 * height * width), False)
+
+
 def _dicom(path: Path) -> Finished:
     """With its padding as air."""
     import pydicom
     from pydicom.misc import is_dicom
     from pydicom.pixels.processing import apply_modality_lut
 
+    def decoded() -> Doubles:
+        with reading(path):
+            stored = pydicom.dcmread(path).pixel_array
+            check_numbers(path, stored.shape, stored.dtype, (2,))
+            hounsfield = apply_modality_lut(stored, header).astype(np.float64)
+            return np.where(stored == header.get("PixelPaddingValue"), -1000, hounsfield)
+
     with reading(path):
         if path.suffix.lower() != ".dcm" and not is_dicom(path):
             raise CtridgeError(f"{path} is not a PNG, JPEG, TIFF, NPY, HDF5 or DICOM image.")
-        dataset = pydicom.dcmread(path)
-        stored = dataset.pixel_array
-        check_numbers(path, stored.shape, stored.dtype, (2,))
-        hounsfield = apply_modality_lut(stored, dataset).astype(np.float64)
-        hounsfield[stored == dataset.get("PixelPaddingValue")] = -1000
-        spacing = dataset.get("PixelSpacing")
-        return Finished(Frames.of(hounsfield[None]), False, float(spacing[1]) if spacing else None, hounsfield=True)
+        header = pydicom.dcmread(path, stop_before_pixels=True)
+        pages = Frames.loaded((1, header.Rows, header.Columns), decoded, 20 * header.Rows * header.Columns)
+        spacing = header.get("PixelSpacing")
+        return Finished(pages, False, float(spacing[1]) if spacing else None, hounsfield=True)
 
 
 def _hdf5(path: Path) -> Finished:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import h5py
@@ -98,6 +98,7 @@ def holders(path: Path, file: h5py.File, name: str) -> set[Path]:
     dataset = find(path, file, name)
     home = Path(dataset.file.filename).absolute()
     files = {home, *(_located(home, raw[0]) for raw in dataset.external or ())}
+    files |= _on_the_way(Path(file.filename), file, name)
     sources = dataset.virtual_sources() if dataset.is_virtual else ()
     for place, inner in {(one.file_name, one.dset_name) for one in sources}:
         source = home if place == "." else _located(home, place)
@@ -107,6 +108,19 @@ def holders(path: Path, file: h5py.File, name: str) -> set[Path]:
             files |= holders(source, other, inner)
     note(*files)
     return files
+
+
+def _on_the_way(home: Path, file: h5py.File, name: str) -> set[Path]:
+    """The files whose links lead from `home` to `name`."""
+    parts = PurePosixPath("/", name).parts
+    for depth in range(2, len(parts) + 1):
+        link, rest = file.get(str(PurePosixPath(*parts[:depth])), getlink=True), parts[depth:]
+        if isinstance(link, h5py.SoftLink):
+            return _on_the_way(home, file, str(PurePosixPath(*parts[: depth - 1], link.path, *rest)))
+        if isinstance(link, h5py.ExternalLink) and (target := _located(home, link.filename)).exists():
+            with opened(target) as other:
+                return {target.absolute()} | _on_the_way(target, other, str(PurePosixPath(link.path, *rest)))
+    return set()
 
 
 def read_values(path: Path, file: h5py.File, name: str) -> NDArray[Any]:
@@ -138,8 +152,9 @@ def linked_files(path: Path) -> set[Path]:
 
 
 def _located(home: Path, name: str) -> Path:
-    """The file that `home` calls `name`. HDF5 looks beside `home`, in the working folder, and for a moved file."""
-    places = home.parent / name, Path(name), home.parent / Path(name).name
+    """The file that `home` calls `name`. HDF5 looks beside it or its real path, and in the working folder."""
+    folders = home.parent, home.resolve().parent
+    places = [*(folder / name for folder in folders), Path(name), *(folder / Path(name).name for folder in folders)]
     return next((place for place in places if place.exists()), places[0])
 
 

@@ -77,23 +77,23 @@ def _contents(path: Path) -> tuple[Entries, Mapping[str, str]]:
         listed = []
         with suppress(TypeError):  # SciPy cannot list a file that holds MATLAB objects.
             listed = whosmat(stream, squeeze_me=True)
-        large = {name: shape for name, shape, kind in listed if kind in _NUMBERS and math.prod(shape) > _FEW_VALUES}
+        large = {one[0]: one for one in listed if one[2] in _NUMBERS and math.prod(one[1]) > _FEW_VALUES}
         small = [name for name, *_ in listed if name not in large] if large else None
         fields = dict(_flatten(loadmat(stream, simplify_cells=True, variable_names=small), ""))
     arrays = {name: np.asarray(value) for name, value in fields.items() if isinstance(value, np.ndarray | int | float)}
     entries = {name: Entry.of(array) for name, array in arrays.items() if array.dtype.kind in "fiub"}
-    entries |= {name: _unread(path.absolute(), name, shape) for name, shape in large.items()}
+    entries |= {name: _unread(path.absolute(), *one) for name, one in large.items()}
     return entries, {name: value for name, value in fields.items() if isinstance(value, str)}
 
 
-def _unread(path: Path, name: str, shape: tuple[int, ...]) -> Entry:
+def _unread(path: Path, name: str, shape: tuple[int, ...], kind: str) -> Entry:
     def values() -> Any:
         with reading(path):
             array = loadmat(path, squeeze_me=True, variable_names=[name])[name]
         check_numbers(f"{name} in {path}", array.shape, array.dtype, (array.ndim,))
         return array
 
-    return Entry(shape, values, lambda: Frames.loaded(shape, values, 8 * math.prod(shape)))
+    return Entry(shape, values, lambda: Frames.loaded(shape, values, np.dtype(kind).itemsize * math.prod(shape)))
 
 
 def _flatten(struct: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -1,7 +1,6 @@
 """Whether stored work is of the same input and settings as a run that would resume it."""
 
 import hashlib
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from ctridge.methods.table import OPTIONS
 from ctridge.option import option_name
 from ctridge.readers.reading import reading
 from ctridge.scan import Scan
-from ctridge.volume.version1 import spelled
+from ctridge.volume.version1 import spelled, stamp_of
 
 _PATHS = ("theta", "flats", "darks", "reference")
 
@@ -43,9 +42,7 @@ class Identity:
 
     @property
     def stamp(self) -> str:
-        """A short form, which a finished file carries as `job`."""
-        options = hashlib.sha256(json.dumps(spelled(self.given), sort_keys=True).encode()).hexdigest()[:16]
-        return f"1-{self.inputs[0]}-{options}"
+        return stamp_of(self.stored())
 
     def unlike_result(self, settings: Mapping[str, Any] | None) -> str | None:
         """How a finished file with these settings was made, unless this command made it."""

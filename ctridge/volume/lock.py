@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctridge.errors import CtridgeError
 
-LOCK, _LEASE = "lock", "ctridge-lease"
+LOCK, LEASE = "lock", "ctridge-lease"
 _LEASE_SECONDS = 10.0
 _log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def exclusive(folder: Path, output: Path, mark: bytes) -> Iterator[Callable[[], 
                 raise Busy(output)
         if not lock.tell():
             lock.write(mark)
-        lease = SoftFileLease(folder / _LEASE, lease_duration=_LEASE_SECONDS, heartbeat_interval=_LEASE_SECONDS / 10)
+        lease = SoftFileLease(folder / LEASE, lease_duration=_LEASE_SECONDS, heartbeat_interval=_LEASE_SECONDS / 10)
         for seconds in (_LEASE_SECONDS / 50, 1.2 * _LEASE_SECONDS):
             with suppress(Timeout):
                 stack.enter_context(lease.acquire(seconds))
@@ -43,7 +43,7 @@ def exclusive(folder: Path, output: Path, mark: bytes) -> Iterator[Callable[[], 
             raise Busy(output)
 
         def check() -> None:
-            if getattr(lease.owner, "token", None) != lease.token:  # This run stood still, and another took over.
-                raise Busy(output)
+            if getattr(lease.owner, "token", None) != lease.token:
+                raise CtridgeError(f"{folder} was moved, or another run took it over while this one stood still.")
 
         yield check

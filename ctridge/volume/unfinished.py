@@ -28,8 +28,8 @@ from ctridge.outputs.formats import format_of
 from ctridge.outputs.volume_file import Settings
 from ctridge.readers.reading import reading
 from ctridge.volume.job import Slab, journal_type
-from ctridge.volume.lock import LOCK, exclusive
-from ctridge.volume.version1 import completed
+from ctridge.volume.lock import LEASE, LOCK, exclusive
+from ctridge.volume.version1 import completed, stamp_of
 
 FORMAT_VERSION = 1
 _MARK = b"ctridge keeps an unfinished volume in this folder.\n"
@@ -44,9 +44,10 @@ class Unfinished:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """On leaving, the folder is removed if it holds neither work to keep nor files of the user's."""
+        """On leaving, a folder of ours is removed if it holds neither work to keep nor files of the user's."""
         with writing(self.output):
             self._refuse_strangers()
+            ours = not self.folder.exists() or (self.folder / LOCK).exists()
             self.folder.mkdir(parents=True, exist_ok=True)
             try:
                 with exclusive(self.folder, self.output, _MARK) as self.check_held:
@@ -57,8 +58,9 @@ class Unfinished:
                         if not (self.folder / JOB_FILE).exists():
                             self._remove(*_WORK, LOCK)
             finally:
-                with suppress(OSError):
-                    self.folder.rmdir()
+                if ours:
+                    with suppress(OSError):
+                        self.folder.rmdir()
 
     def job(self) -> dict[str, Any] | None:
         """What `begin` stored, if there is work to go on with: none once the draft has been given its name."""
@@ -72,7 +74,8 @@ class Unfinished:
 
     def clear(self) -> None:
         """Throw the work away."""
-        if "job" in (stored_settings(self.folder / "preview.png") or {}):  # Release 0.1.0 draws it under this name.
+        stamp = self._stamp()
+        if stamp and stamp == (stored_settings(self.folder / "preview.png") or {}).get("job"):  # Release 0.1.0's name.
             self._remove("preview.png")
         self._remove(*_WORK)
 
@@ -104,16 +107,21 @@ class Unfinished:
             stream.write(slab.records.tobytes())
         self.journal[slab.first : slab.first + len(slab.records)] = slab.records
 
+    def _stamp(self) -> str | None:
+        """That of the job in the folder, if there is one of ours."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return stamp_of(json.loads((self.folder / JOB_FILE).read_bytes())["identity"])
+        return None
+
     def _refuse_strangers(self) -> None:
         """Files under our names are ours only if the mark, or a job, says so. An empty lock holds nothing to lose."""
         lock = self.folder / LOCK
-        with suppress(OSError, ValueError, AttributeError):
-            if {"format_version", "identity", "offset"} <= json.loads((self.folder / JOB_FILE).read_bytes()).keys():
-                return
+        if self._stamp():
+            return
         with suppress(OSError), lock.open("rb") as stream:
             if stream.read(len(_MARK)) == _MARK:
                 return
-        taken = [self.folder / name for name in (*_WORK, *_SPOOLS) if os.path.lexists(self.folder / name)]
+        taken = [self.folder / name for name in (*_WORK, *_SPOOLS, LEASE) if os.path.lexists(self.folder / name)]
         taken += [path for path in (lock, self.folder) if path.is_file() and (path != lock or path.stat().st_size)]
         if taken:
             raise CtridgeError(

@@ -1,5 +1,7 @@
 """Format version 1 of a job, as release 0.1.0 wrote it. Users' files depend on every value here, so none may change."""
 
+import hashlib
+import json
 from typing import Any
 
 _TOLERANCES = {"ridge": 1e-5, "kernel": 2e-3, "identity": 1e-4, "tv": 1e-3}
@@ -22,6 +24,12 @@ def spelled(given: dict[str, Any]) -> dict[str, str]:
     }
     options = implied.get(options["method"], {}) | options
     return {name: str(value) for name, value in options.items() if value is not None}
+
+
+def stamp_of(identity: dict[str, Any]) -> str:
+    """The short form of a job's `identity`, which a finished file carries as `job`."""
+    options = hashlib.sha256(json.dumps(identity["options"], sort_keys=True).encode()).hexdigest()[:16]
+    return f"1-{identity['input']}-{options}"
 
 
 def completed(job: dict[str, Any]) -> dict[str, Any]:

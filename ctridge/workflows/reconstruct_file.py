@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ctridge.figures.window import preview
+from ctridge.inputs import Changed
 from ctridge.methods.table import take_method
 from ctridge.outputs.destination import Destination
 from ctridge.outputs.formats import format_of
@@ -109,9 +110,10 @@ def _fill(work: Unfinished, job: Reconstruction, how: Running) -> None:
     try:
         if wanted:
             run(job, wanted, work.store, how, work.folder)
-    except BaseException:
+    except BaseException as error:
         if done := np.count_nonzero(work.journal["done"]):
-            _log.warning("%d of %d slices are kept in %s. Add --resume to finish.", done, count, work.folder)
+            advice = "--overwrite starts again" if isinstance(error, Changed) else "Add --resume to finish"
+            _log.warning("%d of %d slices are kept in %s. %s.", done, count, work.folder, advice)
         else:
             work.clear()
         raise
