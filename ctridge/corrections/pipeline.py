@@ -50,7 +50,9 @@ class Pipeline:
                 block = replace(block, values=block.values[order])
             for step in self._steps:
                 block = step(block, self._known)
-            values[where] = (block := block.part(run)).values
+            if len((block := block.part(run)).rows) == len(rows):
+                return block
+            values[where] = block.values
             if block.weights is not None:
                 weights = np.ones_like(values) if weights is None else weights
                 weights[where] = block.weights

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from ctridge.limits import MAX_SIGMA
@@ -52,6 +53,7 @@ class Method(ABC):
         return f"{self.name}({', '.join(f'{name}={value!r}' for name, value in self.settings().items())})"
 
     @classmethod
+    @cache
     def options(cls) -> dict[str, Option]:
         found = {name: one for base in cls.__mro__[::-1] for name, one in vars(base).items()}
         return {name: one for name, one in found.items() if isinstance(one, Option)}

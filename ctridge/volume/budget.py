@@ -73,6 +73,8 @@ class Budget:
 
     @staticmethod
     def of(needs: Needs, threads: int, memory: int | None) -> "Budget":
+        if needs.slices == 1:
+            return Budget(1, 1, 0, 1)
         room = (memory or int(_SHARE_OF_MACHINE * usable_memory())) - needs.held
         least = needs.passing * (1 + 2 * needs.overlap)
         solvers = max(1, min(threads, needs.slices, (room - least) // (needs.solving + least)))

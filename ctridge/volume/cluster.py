@@ -27,7 +27,7 @@ class Cluster(Executor):
     remote = True
 
     def __init__(self, client: Any, threads: int | None) -> None:
-        super().__init__(threads)
+        super().__init__(threads or 1)
         self._client = client
 
     def threads(self) -> int:
@@ -50,7 +50,7 @@ class Cluster(Executor):
         import cloudpickle
         from distributed import wait
 
-        client, solve = self._client, _by_value(__version__, self._threads or 1)
+        client, solve = self._client, _by_value(__version__, self._threads)
         with _reported():
             if not client.nthreads():
                 _log.warning("The scheduler has no workers yet. Waiting for one.")

@@ -19,11 +19,11 @@ class Executor:
     """Whether the job goes to other processes."""
 
     def __init__(self, threads: int | None = None) -> None:
-        self._threads = threads
+        self._threads = threads or usable_threads()
         check_count("The number of threads", 1 if threads is None else threads, MAX_THREADS)
 
     def threads(self) -> int:
-        return self._threads or usable_threads()
+        return self._threads
 
     def run(self, job: Job, slabs: Sequence[range], budget: Budget, tick: Tick) -> Generator[Slab, None, None]:
         """Yield slabs as they finish. One more thread than may solve is reading, and the caller writes meanwhile."""
