@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ctridge.arrays import Doubles, Indices
+from ctridge.arrays import Array, Doubles, Indices
 from ctridge.block import Block
 from ctridge.scan import Scan
 
@@ -33,14 +33,39 @@ class Calibration:
     """The sampled rows. Once the object is found, those that hold it, the one nearest the middle first."""
     sample: Block | None = None
     """The readings of the sampled rows, so that they are decoded only once."""
+    dropped: tuple[int, ...] = ()
+    """The views that are left out, by their place in the file."""
+    drift: Array | None = None
+    """For each view in the file, the attenuation that the beam's own changes add to it."""
+    zingers: bool = False
+    """Whether the sampled rows prove that the scan has some."""
+    stripes: tuple[float, ...] = ()
+    """If every column has a faint one, their standard deviation in each band of widths."""
+    tilt: float = 0.0
+    """The degrees by which the projections are turned. Positive if the axis lies farther right in later rows."""
+    sizes: Mapping[str, float] = field(default_factory=dict)
+    """Of the corrections that hold for the whole scan, as they are reported."""
+    warnings: tuple[str, ...] = ()
+    """Flaws that cannot be mended."""
+    checked: bool = False
+    """Whether the description is to be checked against the data."""
+    misfit: float | None = None
+    """The share of the data that the check could not explain."""
 
     def found(self, origin: str = "data", **facts: Any) -> Self:
         return replace(self, **facts, origins={**self.origins, **dict.fromkeys(facts, origin)})
 
+    def mending(self, name: str, size: float, **facts: Any) -> Self:
+        return replace(self, **facts, sizes={**self.sizes, name: float(f"{size:.3g}") if size % 1 else int(size)})
+
+    def warning(self, message: str) -> Self:
+        return replace(self, warnings=(*self.warnings, message))
+
     @property
     def order(self) -> Indices:
-        """The views by ascending angle. Every sinogram has them so."""
-        return np.arange(self.scan.views) if self.angles is None else np.argsort(self.angles, kind="stable")
+        """The views that are kept, by ascending angle. Every sinogram has them so."""
+        order = np.arange(self.scan.views) if self.angles is None else np.argsort(self.angles, kind="stable")
+        return order[~np.isin(order, self.dropped)] if self.dropped else order
 
     @property
     def ascending(self) -> Doubles:

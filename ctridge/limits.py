@@ -17,6 +17,7 @@ MAX_LIST = 40  # Values in each list of a sweep.
 MAX_PHOTONS = 1e15
 MAX_DISTANCE = 1e12
 MAX_BIN = 64
+MAX_TILT = 20.0
 MAX_RING_WIDTH = 201
 MAX_NONZEROS = 5000
 MAX_CLASSES = 100
@@ -24,7 +25,8 @@ MAX_SAMPLE_VALUES = 250_000_000  # In the X of classify: 2 GB as doubles.
 MAX_THREADS = 256
 PIXEL_SIZES = (1e-9, 1e6)
 
-DETAIL_WIDTH = 4  # Of the spot whose loss of contrast ridge reports.
+DETAIL_WIDTH, FEATURE_WIDTH = 4, 40  # Of the spot and the disc whose losses ridge reports.
+FEW_VIEWS = 200  # Up to this many, --method auto is TV.
 FEATURES_FOR_TWO, FEATURES_FOR_ALL = 10, 20
 SWEEP_TAUS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10000.0)
 SWEEP_SIGMAS = (1.0, 2.0, 3.0, 5.0, 7.0)

@@ -1,5 +1,6 @@
 """What the workflows return."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -32,9 +33,17 @@ class Result:
     """False if any slice stopped at the step limit."""
     contrast_loss: float | None = None
     """For ridge, the share of a small detail's contrast that τ takes away."""
+    value_loss: float | None = None
+    """The same of the inside of a large feature."""
     rmse: float | None = None
     psnr: float | None = None
     ssim: float | None = None
+    corrections: Mapping[str, float] = field(default_factory=dict)
+    """Those that were made, each with its count or size."""
+    misfit: float | None = None
+    """The share of the data that the check of the scan's description left unexplained."""
+    warnings: tuple[str, ...] = ()
+    """Flaws of the scan that could not be mended."""
 
     @property
     def method(self) -> str:
@@ -68,6 +77,8 @@ class Result:
             "slices": len(self.rows),
             "first_row": self.rows[0],
             "bin": self.rows.step,
+            "corrections": dict(self.corrections),
+            "misfit": self.misfit,
         }
 
 

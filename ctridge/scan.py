@@ -44,7 +44,11 @@ class Scan:
     """The column of the rotation axis in the first row and in the last."""
     size: int | None = None
     """The width of an image that is known to hold the whole object."""
+    monitor: Doubles | None = field(default=None, repr=False)
+    separate_rows: bool = False
     footprint: str = "joseph"
+    tilt: float | str | None = None
+    """The degrees by which the axis leans, or "auto"."""
     pixel_size: float | None = None
     """The detector pitch in mm."""
     source: Source = field(default_factory=Source)
@@ -52,6 +56,8 @@ class Scan:
     """The true image, in the unit of the results."""
     default_views: int | None = None
     """How many views to use unless told. Default: all."""
+    flawless: bool = False
+    """True only of the built-in sample, which so needs no check unless it is described otherwise."""
     files: tuple[Path, ...] = field(default=(), repr=False)
     """The files that make up the scan, the one that names it first."""
     inputs: Inputs = field(default_factory=Inputs, repr=False)

@@ -1,37 +1,59 @@
 """Working out what a scan does not state, once, from a few rows spread over the whole detector."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ctridge.block import Block
-from ctridge.calibration import levels, rotation
+from ctridge.calibration import check, drift, flaws, levels, rotation, views
 from ctridge.calibration.signal import rows_to_sample
 from ctridge.corrections.pipeline import Pipeline
-from ctridge.corrections.table import NAMES
+from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 from ctridge.frames import Frames
 from ctridge.scan import Scan
 
-_STAGES = (levels.unlit, levels.signal, levels.air, levels.object_rows, rotation.angles, rotation.beam, rotation.center)
+_STAGES = (
+    levels.unlit,
+    levels.signal,
+    flaws.span,
+    views.bad_views,
+    drift.drift,
+    flaws.zingers,
+    levels.air,
+    levels.object_rows,
+    rotation.angles,
+    check.placed,
+    check.center,
+    flaws.faint_stripes,
+    rotation.tilt,
+    flaws.saturation,
+    flaws.missing_wedge,
+    check.check,
+)
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection.
 _COPIES = 3, 8, 14
 _log = logging.getLogger(__name__)
 
 
-def calibrate(scan: Scan, corrections: Sequence[str] = NAMES) -> Calibration:
-    *_, known = stages(scan, corrections)
+def calibrate(scan: Scan, control: Control = Control()) -> Calibration:
+    *_, known = stages(scan, control)
     return known
 
 
-def stages(scan: Scan, corrections: Sequence[str] = NAMES) -> Iterator[Calibration]:
+def stages(scan: Scan, control: Control = Control()) -> Iterator[Calibration]:
     """What is stated, and then what is known after each stage, until one cannot be settled."""
     scan = _with_usable_fields(scan)
-    known = Calibration(scan, corrections, scan.signal, scan.air, scan.angles, scan.center, scan.origins)
+    if scan.flawless and not scan.origins:
+        control = control._replace(corrections=Control.taken({"no_correct": "all"}).corrections, check=False)
+    if control.dropped and (control.dropped[-1] >= scan.views or len(control.dropped) == scan.views):
+        raise CtridgeError(f"--drop-views must name some of the views 0:{scan.views} of {scan.name}, and leave some.")
+    stated = scan.signal, scan.air, scan.angles, scan.center, scan.origins
+    known = Calibration(scan, control.corrections, *stated, dropped=control.dropped, checked=control.check)
     rows = _rows_to_sample(scan)
     yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
     for stage in _STAGES:

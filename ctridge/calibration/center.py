@@ -43,10 +43,14 @@ def agreed_center(
         return None
     at, centers, uncertainties = np.array(trusted).T
     slope = 0.0
-    if at.size >= 3:  # The median slope of all pairs, so that one odd row does not tilt the axis.
-        first, second = np.triu_indices(at.size, 1)
-        slope = float(np.median((centers[second] - centers[first]) / (at[second] - at[first])))
-        scatter = max(float(np.std(centers - slope * at)), float(np.median(uncertainties)))
+    if at.size >= 3:  # Siegel's repeated median, so that a few odd rows do not tilt the axis.
+        others = ~np.eye(at.size, dtype=bool)
+        slopes = (centers - centers[:, None])[others] / (at - at[:, None])[others]
+        slope = float(np.median(np.median(slopes.reshape(at.size, -1), axis=1)))
+        apart, usual = np.abs(centers - slope * at - np.median(centers - slope * at)), float(np.median(uncertainties))
+        # Where the object ends, opposite views of a leaning scan see different things, and the estimate is far off.
+        agreeing = apart <= 6 * max(float(np.median(apart)), usual) if at.size > 4 else apart >= 0
+        scatter = max(float(np.std((centers - slope * at)[agreeing])), usual)
         if abs(slope) * np.ptp(at) < max(0.25, 4 * scatter):
             slope = 0.0
     top = float(np.median(centers - slope * at))

@@ -12,13 +12,14 @@ from ctridge.geometry import Beam
 _MOST_VIEWS = 200
 _SMOOTHING = 5
 _FAINTEST = 0.02  # Of the scan's range.
+_NEARLY_ENDED = 0.02  # Of the detector's width.
 _BEYOND_THE_DETECTOR = 1.25, 2.5  # The least and the most that an object is taken to reach, if its shadow leaves it.
 
 
-def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
+def covering_size(sinograms: Array, geometry: Beam, span: float, generous: bool = False) -> int:
     """`geometry.size` if that square holds the object in these (view, row, column) data, else a size that does.
 
-    `span` is the range of the whole scan's line integrals.
+    `span` is the range of the whole scan's line integrals. A `generous` size allows for the widest object that is cut off.
     """
     some = np.arange(0, geometry.views, geometry.views // _MOST_VIEWS + 1)
     sinograms, geometry = sinograms[some], geometry.select(some)
@@ -33,13 +34,25 @@ def covering_size(sinograms: Array, geometry: Beam, span: float) -> int:
         not_air = ~air_edges(sinograms, span) | (edges > max(threshold, span / 4))
         truncated = ((edges > threshold) & not_air).any(axis=1)
     if truncated.any():
-        beyond = np.abs(offsets[[0, -1]]) * _overhang(sinograms, edges)
+        beyond = np.abs(offsets[[0, -1]]) * (_BEYOND_THE_DETECTOR[1] if generous else _overhang(sinograms, edges))
+        ending = _columns_to_end(sinograms)
+        beyond = np.where(ending < _NEARLY_ENDED * geometry.columns, np.abs(offsets[[0, -1]]) + 2 * ending, beyond)
         reach[:, [0, -1]] = np.where(truncated, beyond, reach[:, [0, -1]])
 
     if (2 * reach <= (geometry.size + 1) * (np.abs(cos) + np.abs(sin))).all():
         return geometry.size
-    radius = geometry.within_source(float(reach.max()) + _SMOOTHING)
+    clear = 1.3 if generous else 1  # Pixels next to the source make a solve unstable.
+    radius = geometry.within_source(clear * (float(reach.max()) + _SMOOTHING)) / clear
     return geometry.size + 2 * max(0, math.ceil(radius - geometry.size / 2))
+
+
+def _columns_to_end(sinograms: Array) -> Array:
+    """How far past each end of the detector the shadow goes. Near a round outline, its square falls evenly to zero."""
+    inward = min(2, sinograms.shape[2] - 1)
+    outer, inner = (np.maximum(sinograms[..., [at, -1 - at]], 0) ** 2 for at in (0, inward))
+    with np.errstate(all="ignore"):
+        distances = np.where(inner > outer, inward * outer / (inner - outer), sinograms.shape[2])
+    return np.asarray(np.where(outer > _FAINTEST**2 * sinograms.max() ** 2, distances, 0).max(axis=(0, 1)))
 
 
 def _overhang(sinograms: Array, edges: Array) -> float:

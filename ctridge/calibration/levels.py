@@ -38,7 +38,7 @@ def signal(known: Calibration) -> Calibration:
         return known
     scan, flats = known.scan, known.sample.flats if known.sample else None
     corrected = bool(scan.darks) if flats is None else not (flats == 1).all()
-    guess = None if corrected else guess_signal(Pipeline(known)(known.rows).values)
+    guess = None if corrected else guess_signal(Pipeline(replace(known, air="auto"))(known.rows).values)
     # Flats of all ones correct nothing, and are also written beside finished line integrals.
     if corrected or (scan.flats and guess != "attenuation"):
         return known.found(scan.origins.get("flats" if scan.flats else "darks", "file"), signal="intensity")

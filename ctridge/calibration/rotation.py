@@ -1,8 +1,11 @@
 """The stages of calibration that settle how the object turns: through what angles, and about which column."""
 
 import logging
+import math
+from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from ctridge.calibration.center import agreed_center
 from ctridge.calibration.opposites import find_center
@@ -12,13 +15,22 @@ from ctridge.corrections.pipeline import Pipeline
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 
+_LEAST_RISE = 0.4  # Rows, from the axis to the detector's side.
 _log = logging.getLogger(__name__)
 
 
 def angles(known: Calibration) -> Calibration:
     if known.angles is not None:
         return known
-    scan, distance, turn = known.scan, known.scan.source.distance, _turn(known)
+    scan, distance, order = known.scan, known.scan.source.distance, known.order
+    sample, places = Pipeline(known)(known.rows[:1]).values, np.arange(order[0], order[-1] + 1)
+    # Bad views at the ends may be flats. Those in between keep their places.
+    sinogram = (
+        sample[:, 0]
+        if places.size == order.size
+        else scipy.interpolate.make_interp_spline(order, sample[:, 0], 1)(places).astype(np.float32)
+    )
+    turn = Turn(sinogram, known.center_at(known.rows[0]) if known.center else None, not air_edges(sample).all())
     if (degrees := turn.recognise_angles(distance)) is None:
         missing = f", there is no {scan.angle_source}," if scan.angle_source else ","
         raise CtridgeError(
@@ -29,43 +41,60 @@ def angles(known: Calibration) -> Calibration:
         degrees = -degrees
     elif distance and turn.goes_the_other_way(degrees, distance):
         degrees = degrees[::-1]
-    _log.info("The data show %d even views from %.6g° to %.6g°.", scan.views, degrees[0] + 0, degrees[-1])
-    return known.found(angles=degrees)
-
-
-def beam(known: Calibration) -> Calibration:
-    """Opposite rays show whether the stated beam, and the way that it turns, fit the data."""
-    scan, distance, degrees = known.scan, known.scan.source.distance, known.ascending
-    stated = scan.angles is not None and not scan.clockwise
-    if distance and stated and _turn(known).goes_the_other_way(degrees, distance):
-        raise CtridgeError(f"Opposite rays of {scan.name} match only if it turns the other way.\nUse --clockwise.")
-    if not distance and not known.center and np.ptp(degrees) >= 270 and _turn(known).looks_like_a_fan(degrees):
-        raise CtridgeError(
-            f"Opposite rays of {scan.name} match as a fan beam, and not as a parallel one.\n"
-            "Use --fan SOURCE_AXIS SOURCE_DETECTOR with --pixel-size, or --center to keep parallel beam."
-        )
-    return known
+    _log.info("The data show %d even views from %.6g° to %.6g°.", degrees.size, degrees[0] + 0, degrees[-1])
+    return known.found(angles=np.pad(degrees, (order[0], scan.views - 1 - order[-1]), "edge"))
 
 
 def center(known: Calibration) -> Calibration:
-    if known.center is not None:
+    scan = known.scan
+    stated = known.center
+    if stated is not None and (scan.tilt is None or stated[0] != stated[1]):
         return known
+    if (ends := stated if stated and scan.tilt != "auto" else found_center(known)) is None:
+        raise CtridgeError(
+            f"The {scan.views} views of {scan.name}, over {np.ptp(known.ascending):.4g}°, do not fix the rotation axis.\n"
+            f"Give its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
+        )
+    if stated or isinstance(scan.tilt, float):
+        slope = (
+            math.tan(math.radians(scan.tilt)) * (scan.rows - 1) if isinstance(scan.tilt, float) else ends[1] - ends[0]
+        )
+        # A center that was found holds in the rows that it was found in.
+        row = (scan.rows - 1) / 2 if stated else float(np.median(known.rows))
+        top = replace(known, center=stated or ends).center_at(row) - slope * row / max(scan.rows - 1, 1)
+        ends = round(top, 2), round(top + slope, 2)
+    return replace(known, center=ends) if stated else known.found(center=ends)
+
+
+def found_center(known: Calibration) -> tuple[float, float] | None:
     scan, samples, degrees = known.scan, Pipeline(known)(known.rows).values, known.ascending
     if not samples.any():
-        return known.found(center=((scan.columns - 1) / 2,) * 2)
+        return ((scan.columns - 1) / 2,) * 2
     estimates = {
         row: find_center(samples[:, index], degrees, scan.source.distance, truncated=not sides.all())
         for index, (row, sides) in enumerate(zip(known.rows, air_edges(samples), strict=True))
     }
-    if (ends := agreed_center(estimates, degrees, (scan.rows, scan.columns))) is None:
-        raise CtridgeError(
-            f"The {scan.views} views of {scan.name}, over {np.ptp(degrees):.4g}°, do not fix the rotation axis.\n"
-            f"Give its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
-        )
-    _log.info("Found the center at column %s.", " to ".join(f"{column:g}" for column in dict.fromkeys(ends)))
-    return known.found(center=ends)
+    return agreed_center(estimates, degrees, (scan.rows, scan.columns))
 
 
-def _turn(known: Calibration) -> Turn:
-    sample = Pipeline(known)(known.rows[:1]).values
-    return Turn(sample[:, 0], known.center_at(known.rows[0]) if known.center else None, not air_edges(sample).all())
+def tilt(known: Calibration) -> Calibration:
+    """A center that differs from row to row is an axis that leans, unless turning makes the views' sums disagree."""
+    scan = known.scan
+    if "tilt" not in known.corrections or not known.center or scan.separate_rows or scan.rows < 2:
+        return known
+    turned = _leaning(known, known.center)
+    stated, rise = isinstance(scan.tilt, float), abs(math.sin(math.radians(turned.tilt))) * scan.columns / 2
+    if not turned.tilt or (not stated and not _LEAST_RISE < rise < scan.rows / 2):
+        return known
+    if not stated:
+        turned = replace(turned, sample=Pipeline(turned).read(known.rows))
+        before, after = (Pipeline(one)(known.rows).values.sum(axis=2).std(axis=0).mean() for one in (known, turned))
+        if after > 1.2 * before + 1e-4 * known.span * scan.columns:
+            return known
+        if known.origins.get("center") == "data":  # Opposite views now see the same slice.
+            turned = _leaning(turned, found_center(turned) or known.center)
+    return turned.mending("tilt", turned.tilt)
+
+
+def _leaning(known: Calibration, ends: tuple[float, float]) -> Calibration:
+    return replace(known, center=ends, tilt=math.degrees(math.atan((ends[1] - ends[0]) / (known.scan.rows - 1))))

@@ -6,6 +6,7 @@ import scipy
 from ctridge.arrays import Array, Indices
 from ctridge.corrections.air import air_edges, edge_width, noise_level, value_range
 
+SIGNED, MORE_THAN_UNEVEN_AIR = 0.01, 0.12  # Shares of a sinogram's energy that lie below zero.
 _BRIGHTEST_TRANSMISSION = 1.5
 _FEWEST_COUNTS = 15.0  # Nothing is seen through this much attenuation, and no detector reads less for air.
 

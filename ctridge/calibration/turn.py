@@ -31,17 +31,6 @@ class Turn:
         stated, other = self._mismatch(angles, distance), self._mismatch(angles, -distance)
         return other < 0.5 and 1.4 * other + 1e-3 < stated < np.inf
 
-    def looks_like_a_fan(self, angles: Doubles) -> bool:
-        """On a full turn, do opposite rays disagree as parallel beam, but agree for some source distance?"""
-        if angles.size < _FEWEST_VIEWS:
-            return False
-        center = self._center(angles, None)
-        parallel = mismatch(self.sinogram, angles, center, None)
-        if not 0.02 < parallel < np.inf:
-            return False
-        distances = self.sinogram.shape[1] * np.outer([-1, 1], np.geomspace(1, 16, 9)).ravel()
-        return any(3 * mismatch(self.sinogram, angles, center, distance) < parallel for distance in distances)
-
     def recognise_angles(self, distance: float | None) -> Doubles | None:
         """Even angles over a full or half turn, with or without the last view, if the data prove them."""
         views = len(self.sinogram)

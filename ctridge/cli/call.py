@@ -12,7 +12,7 @@ import click
 from ctridge import limits
 from ctridge.cli.console import Console
 from ctridge.cli.options import DESCRIBING
-from ctridge.corrections.table import take_corrections
+from ctridge.corrections.table import Control, take_corrections
 from ctridge.errors import CtridgeError
 from ctridge.outputs.formats import SUFFIXES
 
@@ -49,6 +49,7 @@ class Call(Console):
         refuse(self.description["endpoint"] and not even, "--endpoint applies only to --range.")
         with as_usage():
             take_corrections(dict(given), strict=True)
+            Control.taken(dict(given))
         if "taus" not in given:
             hint = "Write a fraction with a point, as in 295.5."
             refuse(isinstance(center, list), f"Only sweep takes a list for --center. {hint}")
@@ -76,7 +77,7 @@ class Call(Console):
         """`work` gets each source, and a name for its results. One that fails is reported, and the others finish."""
         failed = False
         for place, (source, stem) in enumerate(zip(sources, self.place.stems(sources), strict=True), 1):
-            self.started = time.perf_counter()
+            self.started, self.warnings[:] = time.perf_counter(), []
             if len(sources) > 1:
                 gc.collect(1)  # The last one's figure holds its arrays in cycles.
                 self.note(f"Scan {place} of {len(sources)}: {source}")

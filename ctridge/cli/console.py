@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ctridge.errors import CtridgeError
-from ctridge.limits import DETAIL_WIDTH
+from ctridge.limits import DETAIL_WIDTH, FEATURE_WIDTH
 from ctridge.progress import Progress, Tick, no_progress
 
 if TYPE_CHECKING:
+    from logging import LogRecord
+
     from ctridge.result import Result
 
 _BAR_DELAY = 1.0  # Seconds.
@@ -31,8 +33,15 @@ class Console:
         self._log = logging.getLogger("ctridge")
         self._log.setLevel(logging.WARNING if quiet else logging.INFO)
         handler = logging.StreamHandler()
+        self.warnings: list[str] = []
+        handler.addFilter(self._kept)
         self._log.addHandler(handler)
         click.get_current_context().call_on_close(lambda: self._log.removeHandler(handler))
+
+    def _kept(self, record: "LogRecord") -> bool:
+        if record.levelname == "WARNING":
+            self.warnings.append(record.getMessage().removeprefix("Warning: "))
+        return True
 
     def note(self, message: str) -> None:
         self._log.info("%s", message)
@@ -63,7 +72,9 @@ class Console:
 
     def report_files(self, source: str | None, output: Path, preview: Path | None, text: object, record: Any) -> None:
         files = {"input": source, "output": str(output), "preview": preview and str(preview)}
-        self.report(text, files | record | {"seconds": round(time.perf_counter() - self.started, 3)})
+        self.report(
+            text, files | record | {"warnings": self.warnings, "seconds": round(time.perf_counter() - self.started, 3)}
+        )
 
     def report_folder(self, source: str | None, paths: Sequence[Path], text: str, record: dict[str, object]) -> None:
         self.note(f"Wrote {paths[0]}, with {', '.join(path.name for path in paths[1:])} beside it.")
@@ -99,14 +110,19 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def contrast_cost(result: "Result") -> str:
-    loss = 100 * (result.contrast_loss or 0)
-    share = f"{loss:.{int(loss < 10)}f} %"
-    return f"Ridge at tau = {result.tau:g} takes about {share} of the contrast of a detail {DETAIL_WIDTH} pixels wide."
+    small, large = (
+        f"{100 * loss:.{int(loss < 0.1)}f} %" for loss in (result.contrast_loss or 0, result.value_loss or 0)
+    )
+    return (
+        f"Ridge at tau = {result.tau:g} takes about {small} of the contrast of a detail {DETAIL_WIDTH} pixels wide, "
+        f"and {large} of the value of a feature {FEATURE_WIDTH} wide."
+    )
 
 
 def result_record(result: "Result") -> dict[str, object]:
     scores = {} if result.rmse is None else {"rmse": result.rmse, "psnr": result.psnr, "ssim": result.ssim}
-    cost = {} if result.contrast_loss is None else {"contrast_loss": round(result.contrast_loss, 4)}
+    losses = {"contrast_loss": result.contrast_loss, "value_loss": result.value_loss}
+    cost = {name: round(loss, 4) for name, loss in losses.items() if loss is not None}
     return {**result.settings(), **cost, **scores}
 
 

@@ -10,7 +10,7 @@ from ctridge import limits
 from ctridge.cli.console import plain_value
 from ctridge.cli.values import Bytes, Center, Listed, Number, Rows
 from ctridge.corrections import table as corrections
-from ctridge.methods.table import DEFAULT, METHODS, OPTIONS, takers
+from ctridge.methods.table import CHOICES, METHODS, OPTIONS, takers
 from ctridge.option import Option, option_name
 from ctridge.outputs.formats import FORMATS
 
@@ -44,9 +44,18 @@ def _declared(name: str, one: Option, defaults: dict[str, Any], scope: str = "")
     return option(f"{option_name(name)} {one.metavar}{'|auto' * one.auto}", kind or one.choices or None, help)
 
 
-def method_options(only: str | None = None, without: Collection[str] = ()) -> Decorator:
-    """--method and the options of all methods, or those of `only` one."""
-    options = [] if only else [option("--method", tuple(METHODS), f"How to solve. Default: {DEFAULT}.")]
+def method_options(only: str | None = None, without: Collection[str] = (), usual: str | None = None) -> Decorator:
+    """--method and the options of all methods, or those of `only` one. With a `usual` one, there is no auto."""
+    default = usual or f"auto, which is tv up to {limits.FEW_VIEWS} views and else fbp; but ridge with --tau or --sigma"
+    options = (
+        []
+        if only
+        else [
+            option(
+                "--method", tuple(METHODS if usual else CHOICES), f"How to solve. Default: {default}.", default=usual
+            )
+        ]
+    )
     for name in sorted(METHODS[only].options() if only else OPTIONS, key=lambda name: -len(takers(name))):
         defaults = {method: METHODS[method].options()[name].default for method in ([only] if only else takers(name))}
         scope = ", ".join(defaults) * (not only and len(defaults) < len(METHODS))
@@ -95,6 +104,11 @@ DESCRIBING = {
         "Column of the rotation axis, or its columns in the first and last row. "
         "Default: what the file states, else auto. sweep takes a list with commas.",
     ),
+    "tilt": option(
+        "--tilt DEG|auto",
+        Number(-limits.MAX_TILT, limits.MAX_TILT, "auto"),
+        "The axis's lean, positive if it runs down to the right. Default: auto, unless --center is given.",
+    ),
     "flats": option("--flats P", FILE, "Images of the beam alone: a file, folder or glob."),
     "darks": option("--darks P", FILE, "Images with no beam: a file, folder or glob."),
     "signal": option("--signal", limits.SIGNALS, "Whether -log has been taken. Default: from the file, else the data."),
@@ -116,5 +130,8 @@ scan_options = together(
     option("--size M", SIZE, "Output width in binned pixels. Default: what the scan states, else the detector's."),
     option("--bin B", click.IntRange(1, limits.MAX_BIN), "Average B columns and B rows."),
     *(_declared(name, one, {"": one.default}) for name, one in corrections.OPTIONS.items()),
+    option("--no-correct NAMES|all", str, f"Leave these faults as they are: {','.join(corrections.FAULTS)}."),
+    option("--drop-views 3,17:20", str, "Leave out views, by their place in the file."),
+    option("--no-check", None, "Go on although the scan's description does not fit its data."),
     *DESCRIBING.values(),
 )

@@ -22,7 +22,7 @@ from ctridge.outputs.formats import SUFFIXES
 @options.option("--resume", None, "Finish unfinished volumes, and skip finished scans.")
 @options.file_options
 def reconstruct(scans: tuple[str, ...], resume: bool, memory: int | None, scheduler: str | None, **given: Any) -> None:
-    """Reconstruct each SCAN. For the best image from few views, use --method tv. With no SCAN, use the built-in sample.
+    """Check, correct and reconstruct each SCAN. With no SCAN, use the built-in sample.
 
     \b
     Examples:

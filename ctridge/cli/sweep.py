@@ -26,7 +26,7 @@ _FILTERS = f"For ridge: filters of the tau 0 image, in pixels; '' for none. Defa
 @options.scan_argument
 @options.option("--taus LIST", Listed(Number(0, limits.MAX_TAU)), _WEIGHTS)
 @options.option("--sigmas LIST", Listed(Number(0, limits.MAX_SIGMA), fewest=0), _FILTERS)
-@options.method_options(without=("tau", "sigma"))
+@options.method_options(without=("tau", "sigma"), usual="ridge")
 @options.scan_options
 @options.threads_option
 @options.folder_options("sweep")

@@ -14,8 +14,20 @@ _LEVEL = 0.7  # Air's slope, carried on to the middle column, rises less than th
 def air_by_row(block: Block, known: Calibration) -> Block:
     """Take each row's own level of air from it."""
     for index in range(len(block.rows) if known.air_by_row else 0):
-        block.values[:, index] -= find_air(block.values[:, index, None], known.span) or 0
+        level = find_air(block.values[:, index, None], known.span) or 0
+        block.values[:, index] -= 0 if _is_shadow(block.values[:, index], level, known.span) else level
     return block
+
+
+def _is_shadow(sinogram: Array, level: float, span: float) -> bool:
+    """A dimmer row of the beam is no darker inwards from its edges. A base that is wider than the detector is."""
+    width = max(2, sinogram.shape[1] // 24)
+    if level <= _STEADY * span or sinogram.shape[1] < 4 * width:
+        return False
+    sides = np.stack([sinogram[:, : 2 * width], sinogram[:, : -2 * width - 1 : -1]])
+    rises = sides[..., width:].mean(axis=2) - sides[..., :width].mean(axis=2)
+    least = np.maximum(4 * rises.std(axis=1) / np.sqrt(len(sinogram)), 0.05 * level * width / (sinogram.shape[1] / 2))
+    return bool((np.median(rises, axis=1) > least).all())
 
 
 def edge_width(columns: int) -> int:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctridge.block import Block
 from ctridge.facts import Calibration
@@ -32,21 +33,37 @@ def impossible_rays(block: Block, known: Calibration) -> Block:
 
 
 def interpolate(block: Block, known: Calibration) -> Block:
-    """Fill in the rays that are not finite, and give them no weight.
+    """Fill in the rays that are not finite."""
+    if not (bad := ~np.isfinite(block.values)).any():
+        return block
+    return filled(block, bad).counting("repaired", np.count_nonzero(bad, axis=(0, 2)))
+
+
+def filled(block: Block, bad: NDArray[np.bool_]) -> Block:
+    """With the `bad` rays filled in, in place, and with no weight.
 
     A ray takes its value from the columns beside it. A view with nothing left takes it from the views
     beside it, and a slice with nothing left becomes zeros.
     """
-    sinograms, bad = block.values, ~np.isfinite(block.values)
-    if not bad.any():
-        return block
-    lost_views = np.asarray(bad.all(axis=2))
-    columns = np.arange(sinograms.shape[2])
-    for view, row in np.argwhere(bad.any(axis=2) & ~lost_views):
-        line, holes = sinograms[view, row], bad[view, row]
-        line[holes] = np.interp(columns[holes], columns[~holes], line[~holes])
+    sinograms, width = block.values, bad.shape[2]
+    views, rows, columns = np.unravel_index(places := np.flatnonzero(bad), bad.shape)
+    starts = (np.diff(places, prepend=-2) > 1) | (columns == 0)
+    run = starts.cumsum() - 1
+    left, right = columns[starts][run] - 1, columns[np.roll(starts, -1)][run] + 1
+    left, right = np.where(left < 0, right, left) % width, np.where(right == width, left, right) % width
+    with np.errstate(invalid="ignore"):
+        share = np.clip((columns - left) / np.maximum(right - left, 1), 0, 1)
+        sinograms[views, rows, columns] = (1 - share) * sinograms[views, rows, left] + share * sinograms[
+            views, rows, right
+        ]
+    lost_views = np.bincount(places // width, minlength=bad.size // width).reshape(bad.shape[:2]) == width
     for row in np.flatnonzero(lost_views.any(axis=0)):
         lost, kept = np.flatnonzero(lost_views[:, row]), np.flatnonzero(~lost_views[:, row])
         for column in sinograms[:, row].T:
             column[lost] = np.interp(lost, kept, column[kept]) if kept.size else 0
-    return replace(block, weights=~bad * (np.float32(1) if block.weights is None else block.weights))
+    weights = np.ones(bad.shape, np.float32) if block.weights is None else block.weights
+    weights[views, rows, columns] = 0
+    return replace(block, weights=weights)
+
+
+gaps = interpolate  # The steps that look for faults need finite rays too.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -24,9 +24,8 @@ class Pipeline:
         self.margin = 0
         for one in CORRECTIONS:
             if one.name in known.corrections and one.runs(asked):
-                options = {name: asked.get(name) for name in one.options}
-                self._steps.append(partial(resolve_name(f"{__package__}.{one.step}"), **options))
-                self.margin += one.margin
+                self._steps.append(partial(_named(one.step), **{name: asked.get(name) for name in one.options}))
+                self.margin += one.margin if isinstance(one.margin, int) else _named(one.margin)(known)
 
     def read(self, rows: Sequence[int]) -> Block:
         """The readings that `rows` need. No step may change these in place."""
@@ -43,20 +42,19 @@ class Pipeline:
         """The line integrals of `rows`, with the views in angle order."""
         readings, order = readings or self.read(rows), self._known.order
         views, _, columns = readings.values.shape
-        values, weights, done = np.empty((views, len(rows), columns), np.float32), None, 0
+        as_stored, parts = order.size == self._known.scan.views and (np.diff(order) > 0).all(), []
         for run in runs(rows, max(1, _VALUES_AT_ONCE // (views * columns), 4 * self.margin)):
-            block, where = readings.part(self.widened(run)), np.s_[:, done : (done := done + len(run))]
-            if (np.diff(order) < 0).any():
-                block = replace(block, values=block.values[order])
+            block = readings.part(self.widened(run))
+            block = block if as_stored else replace(block, values=block.values[order])
             for step in self._steps:
                 block = step(block, self._known)
-            if len((block := block.part(run)).rows) == len(rows):
-                return block
-            values[where] = block.values
-            if block.weights is not None:
-                weights = np.ones_like(values) if weights is None else weights
-                weights[where] = block.weights
-        return Block(rows, values, weights=weights)
+            parts.append(block.part(run))
+        return Block.joined(rows, parts)
 
     def widened(self, rows: range) -> range:
         return range(max(rows.start - self.margin, 0), min(rows.stop + self.margin, self._known.scan.rows))
+
+
+@cache
+def _named(function: str) -> Any:
+    return resolve_name(f"{__package__}.{function}")

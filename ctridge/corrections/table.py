@@ -1,10 +1,11 @@
 """The corrections, in the order in which they run. The command line reads this table, so it needs no NumPy."""
 
-from collections.abc import Container
+import re
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
-from ctridge.errors import CtridgeError
-from ctridge.limits import MAX_RING_WIDTH
+from ctridge.errors import CtridgeError, check_choice
+from ctridge.limits import MAX_RING_WIDTH, MAX_VIEWS
 from ctridge.option import Option, option_name
 
 
@@ -13,10 +14,12 @@ class Correction(NamedTuple):
     """A function ``(block, calibration, **options) → block``, as module:name. Unfinished work stores the name."""
     options: dict[str, Option] = {}  # noqa: RUF012
     """If it has any, it runs only when the first is given."""
-    margin: int = 0
-    """The rows that it needs on each side of a block."""
+    margin: int | str = 0
+    """The rows that it needs on each side of a block, or a function ``calibration → rows``."""
     library: int = 0
     """The bytes that the libraries which only it loads take."""
+    fault: str = ""
+    """What `--no-correct` calls it."""
 
     def runs(self, asked: Container[str]) -> bool:
         return not self.options or next(iter(self.options)) in asked
@@ -27,20 +30,49 @@ class Correction(NamedTuple):
 
 
 _RINGS = {
-    "remove_rings": Option("Filter stripes from the sinogram."),
+    "remove_rings": Option("Filter stripes from the sinogram, whether or not any were found."),
     "ring_width": Option("The filter's window: over twice the widest stripe.", "PX", (3, MAX_RING_WIDTH), default=5),
 }
 CORRECTIONS = (
     Correction("normalise:flat_field"),
     Correction("normalise:minus_log"),
     Correction("bad_rays:unlit_columns"),
+    Correction("bad_rays:gaps"),
+    Correction("pixels:stuck_pixels", fault="pixels"),
+    Correction("drift:drift", fault="drift"),
+    Correction("zingers:zingers", fault="zingers"),
+    Correction("stripes:stripes", fault="rings"),
+    Correction("pixels:wayward_pixels", fault="pixels"),
     Correction("bad_rays:impossible_rays"),
     Correction("bad_rays:interpolate"),
     Correction("air:air_by_row"),
     Correction("rings:rings", _RINGS, library=70_000_000),
+    Correction("tilt:tilt", margin="tilt:rows_crossed", fault="tilt"),
 )
-NAMES = tuple(correction.name for correction in CORRECTIONS)
+BAD_VIEWS = "views"  # These are left out, so they need no step.
+FAULTS = ("zingers", "pixels", "drift", BAD_VIEWS, "rings", "tilt")
+NAMES = (*(correction.name for correction in CORRECTIONS), BAD_VIEWS)
 OPTIONS = {name: option for correction in CORRECTIONS for name, option in correction.options.items()}
+
+
+class Control(NamedTuple):
+    """The user's say in what calibration does."""
+
+    corrections: tuple[str, ...] = NAMES
+    """The names of those that may run."""
+    dropped: tuple[int, ...] = ()
+    check: bool = True
+
+    @staticmethod
+    def taken(options: dict[str, Any]) -> "Control":
+        """Move `no_correct`, `drop_views` and `no_check` out of `options`."""
+        left_out = _listed(options.pop("no_correct", None))
+        for fault in left_out:
+            check_choice("--no-correct", fault, (*FAULTS, "all"))
+        faults = {one.name: one.fault for one in CORRECTIONS} | {BAD_VIEWS: BAD_VIEWS}
+        names = (name for name, fault in faults.items() if not (fault and {fault, "all"} & set(left_out)))
+        dropped = {view for part in _listed(options.pop("drop_views", None)) for view in _views(part)}
+        return Control(tuple(names), tuple(sorted(dropped)), not options.pop("no_check", None))
 
 
 def take_corrections(options: dict[str, Any], strict: bool = False) -> dict[str, Any]:
@@ -55,3 +87,17 @@ def take_corrections(options: dict[str, Any], strict: bool = False) -> dict[str,
         elif given and strict:
             raise CtridgeError(f"{option_name(next(iter(given)))} applies only to {option_name(switch)}.")
     return asked
+
+
+def _listed(value: object) -> list[str]:
+    """Text with commas, or in Python any collection."""
+    parts = value.split(",") if isinstance(value, str) else value if isinstance(value, Iterable) else [value]
+    return [] if value is None else [str(part).strip() for part in parts]
+
+
+def _views(text: str) -> range:
+    found = re.fullmatch("([0-9]{1,9})(?::([0-9]{1,9}))?", text)
+    views = range(int(found[1]), int(found[2] or int(found[1]) + 1)) if found else range(0)
+    if not views or views.stop > MAX_VIEWS:
+        raise CtridgeError(f"--drop-views takes views N and ranges A:B with A below B, as in 3,17:20, not {text!r}.")
+    return views

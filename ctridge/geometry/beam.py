@@ -56,6 +56,11 @@ class Beam(ABC):
     def sinogram_shape(self) -> tuple[int, int]:
         return self.views, self.columns
 
+    @property
+    def is_half_acquisition(self) -> bool:
+        """Whether the axis is far from the detector's middle, and a full turn shows both sides of it."""
+        return bool(abs(2 * self.center + 1 - self.columns) > 0.1 * self.columns and np.ptp(self.angles) > 270)
+
     def select(self, views: Indices) -> Self:
         """The same scanner with only some of its views."""
         return replace(self, angles=self.angles[views])

@@ -13,8 +13,6 @@ from ctridge.geometry.beam import Beam
 from ctridge.geometry.spacing import view_spacing
 from ctridge.limits import FOOTPRINTS, MAX_SIZE
 
-_HALF_ACQUISITION = 0.05  # From here on, as a share of the detector, the axis is far from its middle.
-
 
 def default_columns(size: int) -> int:
     """The odd number of detector columns that sees the corners of a `size` × `size` image."""
@@ -52,7 +50,7 @@ class ParallelBeam(Beam):
         return 2 * self.size**2 * self.views
 
     def fbp_weights(self, columns: Doubles) -> Array:
-        if abs(2 * self.center + 1 - self.columns) > 2 * _HALF_ACQUISITION * self.columns and np.ptp(self.angles) > 270:
+        if self.is_half_acquisition:
             return self._parker_weights(columns, 0 * columns)
         return view_spacing(self.angles, 180)[:, None].astype(np.float32)
 

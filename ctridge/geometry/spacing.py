@@ -44,3 +44,9 @@ def on_arc(angles: Doubles, asked: Doubles) -> Doubles:
 
 def fade(share: Doubles) -> Doubles:
     return np.asarray(np.sin(np.pi / 2 * np.clip(share, 0, 1)) ** 2)
+
+
+def widest_gap(angles: Doubles, period: float) -> float:
+    """The degrees in the widest missing wedge, beyond an ordinary step."""
+    *_, after, gaps = (found := _steps(angles, period))
+    return float((np.diff(found[1], append=found[1][0] + period) - after)[gaps].max(initial=0))

@@ -126,8 +126,8 @@ class Method(ABC):
         """Roughly how many products with X a slice takes."""
         return 100
 
-    def contrast_loss(self, beam: Beam) -> float | None:
-        """The share of a small detail's contrast that it takes away, where that is known."""
+    def contrast_losses(self, beam: Beam) -> tuple[float, float] | None:
+        """The shares that it takes from a small detail and from a large feature, where those are known."""
         return None
 
     def shortfall(self, steps: int) -> str | None:

@@ -97,7 +97,7 @@ class Ridge(Penalised):
         above, below = (errors.get(best + side, math.inf) for side in (-1, 1))
         return self.using(tau=between_rungs(ladder[best], _RATIO, below, errors[best], above))
 
-    def contrast_loss(self, beam: Beam) -> float | None:
-        from ctridge.solvers.ridge import contrast_loss
+    def contrast_losses(self, beam: Beam) -> tuple[float, float] | None:
+        from ctridge.solvers.ridge import contrast_losses
 
-        return contrast_loss(beam, self.tau) if self.tau else None
+        return contrast_losses(beam, self.tau) if self.tau else None

@@ -5,8 +5,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ctridge.errors import CtridgeError, check_choice
+from ctridge.methods.auto import Auto
 from ctridge.methods.method import Method
 from ctridge.methods.penalised import Penalised
+from ctridge.methods.ridge import Ridge
 from ctridge.option import option_name
 
 _TABLE = (
@@ -17,14 +19,18 @@ _TABLE = (
     "omp:Omp",
 )
 METHODS: dict[str, type[Method]] = {one.name: one for one in (resolve_name(f"{__package__}.{line}") for line in _TABLE)}
+CHOICES = {Auto.name: Auto, **METHODS}
 OPTIONS = {name: option for method in METHODS.values() for name, option in method.options().items()}
-DEFAULT = "ridge"
+DEFAULT = Auto.name
+_RIDGES_OWN = ("tau", "sigma", "projector", "tol", "max_iterations")  # With no method, these ask for ridge.
 
 
 def method_named(method: str | None, **settings: Any) -> Method:
     """Check what the user gave, as numbers, names, "auto" or None, and fill in the defaults."""
-    check_choice("method", method := DEFAULT if method is None else method, METHODS)
-    options, given = METHODS[method].options(), {}
+    if method is None:
+        method = Ridge.name if any(settings.get(name) is not None for name in _RIDGES_OWN) else DEFAULT
+    check_choice("method", method, CHOICES)
+    options, given = CHOICES[method].options(), {}
     for name, value in settings.items():
         if value is None or value is False:
             continue
@@ -32,7 +38,7 @@ def method_named(method: str | None, **settings: Any) -> Method:
             others = " or ".join(takers(name))
             raise CtridgeError(f"{option_name(name)} does not apply to --method {method}, only to {others}.")
         given[name] = options[name].checked(name, value)
-    return METHODS[method](**METHODS[method].defaults(given) | given)
+    return CHOICES[method](**CHOICES[method].defaults(given) | given)
 
 
 def take_method(options: dict[str, Any], **others: Any) -> Method:

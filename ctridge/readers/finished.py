@@ -1,5 +1,6 @@
 """Finished images and stacks, with their values as stored and what their files say about them."""
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,7 @@ def _hdf5(path: Path) -> Finished:
         dataset, pages = find(path, file, "image"), lazy_frames(path, file, "image")
         settings = {name: np.asarray(value).tolist() for name, value in dataset.attrs.items()}
         settings = settings if "ctridge" in settings else {}
+        settings |= {name: json.loads(text) for name, text in settings.items() if isinstance(text, bytes)}
         pages = pages if dataset.ndim == 3 else pages.transposed(1, 0, 2)
         return Finished(pages, dataset.ndim == 3, settings.get("pixel_size"), settings)
 

@@ -81,7 +81,7 @@ def simulate_scan(
 def sample_scan() -> Scan:
     """The built-in sample, which is also in sample_data/."""
     scan = simulate_scan(SAMPLE_SIZE, SAMPLE_VIEWS, photons=SAMPLE_PHOTONS)
-    return replace(scan, name="the built-in sample", default_views=SAMPLE_VIEWS_USED)
+    return replace(scan, name="the built-in sample", default_views=SAMPLE_VIEWS_USED, flawless=True)
 
 
 def _project_as_attenuation(picture: Array, geometry: Beam, pixel_size: float | None) -> tuple[Array, Array]:

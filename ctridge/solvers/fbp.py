@@ -39,7 +39,7 @@ class FilteredBackProjection:
         self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
 
     def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
-        highest = sinogram.max(axis=1, keepdims=True)
+        highest = _depth(sinogram)
         ends = zip((sinogram[:, :1], sinogram[:, -1:]), self._reaches, self._margins, strict=True)
         left, right = (_tail(end, highest, reach, margin) for end, reach, margin in ends)
         wide = self._scratch.array("wide", self._wide.sinogram_shape, np.float32)
@@ -51,6 +51,16 @@ class FilteredBackProjection:
         pairs = fft.ifft(pairs, overwrite_x=True, workers=self._threads)
         wide[::2], wide[1::2] = pairs.real[:, : wide.shape[1]], pairs.imag[: len(wide) // 2, : wide.shape[1]]
         return self._back_project(wide)
+
+
+def _depth(sinogram: Array) -> Array:
+    """Each view's highest value or, as far as the object covers both its ends, its middle's, without dense details."""
+    highest, quarter = sinogram.max(axis=1, keepdims=True), sinogram.shape[1] // 4
+    covered = 4 * np.minimum(sinogram[:, :1], sinogram[:, -1:]) / np.where(highest > 0, highest, np.inf) - 0.5
+    if covered.max() <= 0:
+        return np.asarray(highest)
+    middle = np.minimum(1.02 * sinogram[:, quarter : sinogram.shape[1] - quarter].mean(axis=1, keepdims=True), highest)
+    return np.asarray(highest - np.clip(covered, 0, 1) * (highest - middle))
 
 
 def _tail(end: Array, highest: Array, reach: float, length: int) -> Array:

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import LinearOperator
 
 from ctridge.arrays import Indices
 from ctridge.geometry import Beam
-from ctridge.limits import DETAIL_WIDTH
+from ctridge.limits import DETAIL_WIDTH, FEATURE_WIDTH
 from ctridge.progress import Tick
 from ctridge.projection.projector import Projector
 from ctridge.projection.stored import stored_operator
@@ -36,12 +36,20 @@ def _system(projector: Projector, tau: float, stored: bool) -> LinearOperator:
     return stored_operator(projector.matrix(tau), projector.threads) if stored else augment(projector.operator(), tau)
 
 
-def contrast_loss(geometry: Beam, tau: float) -> float:
-    """The share of its peak that τ takes from a Gaussian spot, `DETAIL_WIDTH` pixels wide at half its height.
+def contrast_losses(geometry: Beam, tau: float) -> tuple[float, float]:
+    """The shares that τ takes from the peak of a Gaussian spot, and from the inner half of a disc's width.
 
-    Ridge keeps g/(g + τ) of a wave on which XᵀX has the gain g. What few views lose even at τ = 0 is not counted.
+    The spot is `DETAIL_WIDTH` pixels wide at half its height, and the disc `FEATURE_WIDTH`. Ridge keeps g/(g + τ) of a
+    wave on which XᵀX has the gain g. What few views lose even at τ = 0 is not counted.
     """
-    frequencies = (np.arange(64) + 0.5) / 128
+    frequencies = (np.arange(128) + 0.5) / 256
     gain = geometry.gain(frequencies)
-    spot = np.exp(-((np.pi * DETAIL_WIDTH * frequencies) ** 2) / math.log(16)) / gain
-    return float(np.average(tau / (gain * np.sinc(frequencies) ** 4 + tau), weights=spot))
+    lost = tau / (gain * np.sinc(frequencies) ** 4 + tau)
+    spot = np.exp(-((np.pi * DETAIL_WIDTH * frequencies) ** 2) / math.log(16))
+    # The spectrum of a disc, 2·J₁(x)/x, is the mean of cos(x·u) over its area.
+    across = (np.arange(64) + 0.5) / 64
+    disc, inner = (
+        np.cos(np.outer(np.pi * width * frequencies, across)) @ np.sqrt(1 - across**2)
+        for width in (FEATURE_WIDTH, FEATURE_WIDTH / 2)
+    )
+    return float(np.average(lost, weights=spot / gain)), float(np.average(lost, weights=disc * inner / gain))

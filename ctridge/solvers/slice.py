@@ -1,7 +1,7 @@
 """What a method is given, and what it makes of it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ctridge.arrays import Array, Indices
@@ -19,8 +19,8 @@ class Slice:
     sinogram: Array
     weights: Array | None = None
     """Of each ray, from 0 for one that was not measured to 1. None if all are 1."""
-    repaired: int = 0
-    """How many of the detector's rays for it were not measured."""
+    mended: Mapping[str, int] = field(default_factory=dict)
+    """What the corrections counted in its rows."""
 
     @property
     def beam(self) -> Beam:

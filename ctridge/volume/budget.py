@@ -47,6 +47,8 @@ class Needs:
     before: int
     """The most that is held before the first slab or after the last, besides that."""
     overlap: int = 0
+    margin: int = 0
+    """Slices' worth of rows that are read and corrected beside each slab."""
     advice: str = ""
 
     @property
@@ -80,7 +82,8 @@ class Budget:
         solvers = max(1, min(threads, needs.slices, (room - least) // (needs.solving + least)))
         room -= solvers * needs.solving
         fair = math.ceil(needs.slices / (_SLABS_PER_SOLVER * threads))
-        quick = max(min(_SLAB_BYTES // needs.passing, _SLAB_WORK // needs.work, _SLAB_SLICES, fair), 8 * needs.overlap)
+        quick = min(_SLAB_BYTES // needs.passing, _SLAB_WORK // needs.work, _SLAB_SLICES, fair)
+        quick = max(quick, 8 * needs.overlap, 4 * needs.margin)
         fitting = room // ((solvers + 1) * needs.passing) - 2 * needs.overlap  # One more slab is being read.
         slices = max(1, min(quick, fitting))
         spare = max(0, room - (solvers + 1) * (slices + 2 * needs.overlap) * needs.passing)

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ctridge.arrays import Array
+from ctridge.block import COUNTED
 from ctridge.progress import Tick
 from ctridge.volume.budget import Needs
 from ctridge.volume.staging import Stage
 
 
-def journal_type(size: int) -> np.dtype:
+def journal_type(size: int, counted: Sequence[str] = COUNTED) -> np.dtype:
     """`across` and `down` are the slice's middle row and column, for the preview. A missing score is NaN."""
-    counts = [(name, "<i4") for name in ("iterations", "converged", "repaired", "done")]
+    counts = [(name, "<i4") for name in ("iterations", "converged", *counted, "done")]
     return np.dtype([("across", "<f4", (size,)), ("down", "<f4", (size,)), ("rmse", "<f8"), ("ssim", "<f8"), *counts])
 
 

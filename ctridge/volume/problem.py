@@ -1,6 +1,8 @@
 """From a calibrated scan to the slices that methods solve: binned, with the chosen views, on a grid that holds them."""
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,22 +30,30 @@ class Problem:
     """All views, in binned pixels, on the grid that holds the object in the sampled rows."""
     views: Indices
     """The chosen ones."""
+    mended: Mapping[str, int] = field(default_factory=dict)
+    """What the corrections counted in the region, once it has been read."""
 
     @staticmethod
     def of(known: Calibration, region: Region, grid: int | None = None) -> "Problem":
         scan, factor, size = known.scan, region.rows.step, region.size
         scanner = replace(region.beam, angles=known.ascending)
-        views = choose_views(scanner.angles, region.beam.views, scanner.period)
-        problem = Problem(known, region, scanner, views)
+        problem = Problem(known, region, scanner, np.arange(0)).with_views(region.beam.views)
         scanner = replace(scanner, center=problem.binned(problem.center(problem.typical_row)))
         if grid is None and scan.size is None:
             grid = covering_size(bin_columns(Pipeline(known)(known.rows).values, factor), scanner, known.span)
         elif grid is None and scan.size:
             whole = -(-scan.size // factor)
             grid = max(size, whole + (whole - size) % 2)
+        if not region.sized and grid and grid > size and scanner.is_half_acquisition:
+            reach = scanner.within_source(max(scanner.center + 0.5, scanner.columns - 0.5 - scanner.center))
+            whole = size + 2 * max(math.ceil(reach - size / 2), 0)
+            problem, grid = (
+                replace(problem, region=replace(region, beam=replace(region.beam, size=whole))),
+                max(grid, whole),
+            )
         problem = replace(problem, scanner=replace(scanner, size=grid or size))
         if region.reference is not None and scan.origins.get("reference") == "option" and scan.rows == 1:
-            view_sum = float(problem.typical().sinogram.sum(dtype=np.float64)) / views.size / region.pixel_width
+            view_sum = float(problem.typical().sinogram.sum(dtype=np.float64)) / problem.views.size / region.pixel_width
             check_unit(scan, region.reference, view_sum, cropped=grid != size)
         return problem
 
@@ -69,11 +79,13 @@ class Problem:
 
     def lean(self) -> "Problem":
         """With only those sampled rows that choosing the settings, or solving one slice, would read again."""
-        sample = self.known.sample
-        rows = sorted({self.typical_row, self.region.rows[0]}.intersection(sample.rows if sample else ()))
+        sample, firsts = self.known.sample, (self.typical_row, self.region.rows[0])
+        needed = {row for first in firsts for row in self.pipeline.widened(range(first, first + 1))}
+        rows = sorted(needed.intersection(sample.rows if sample else ()))
         return replace(self, known=replace(self.known, sample=sample and sample.part(rows)))
 
     def with_views(self, count: int | None) -> "Problem":
+        count = count and min(count, self.scanner.views)  # Some may have been left out.
         return replace(self, views=choose_views(self.scanner.angles, count, self.scanner.period))
 
     def center(self, row: int) -> float:
@@ -103,7 +115,7 @@ class Problem:
         if self.known.scan.size is None and row not in self.known.rows:  # It may be wider than the sampled ones.
             grid = covering_size(sinogram[:, None], self.scanner, self.known.span)
         projector = Projector(replace(self.beam, center=self.binned(self.center(row)), size=grid), threads)
-        if block.weights is None:
-            return Slice(projector, sinogram[self.views])
-        repaired = np.count_nonzero(block.weights == 0)
-        return Slice(projector, sinogram[self.views], binned(block.weights)[self.views], int(repaired))
+        weights = None if block.weights is None else binned(block.weights)[self.views]
+        return Slice(
+            projector, sinogram[self.views], weights, {name: int(one.sum()) for name, one in block.mended.items()}
+        )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ctridge.arrays import Array
-from ctridge.block import Block
+from ctridge.block import COUNTED, Block
 from ctridge.calibration.calibrate import calibration_bytes
 from ctridge.corrections.table import CORRECTIONS
 from ctridge.geometry import Beam
@@ -25,14 +25,13 @@ from ctridge.volume.staging import Stage
 _COPIES_OF_READINGS, _SCORING = 5, 8
 
 
-def needs_of(scan: Scan, region: Region, beam: Beam, method: Method) -> Needs:
-    """For the whole work on this grid, from calibration on."""
+def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:
+    """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab."""
     image, sinogram, (shared, each, choice) = 4 * beam.size**2, 4 * beam.views * beam.columns, method.extra_bytes(beam)
     solving = max(method.solving[0], _SCORING * (region.reference is not None)) * image + method.solving[1] * sinogram
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
     row = _COPIES_OF_READINGS * 4 * sum(part.shape[0] for part in scan.stacks.values()) * scan.columns
-    asked = [one for one in CORRECTIONS if one.runs(region.corrections)]
-    margins, libraries = 2 * row * sum(one.margin for one in asked), sum(one.library for one in asked)
+    margins, libraries = 2 * row * margin, sum(one.library for one in CORRECTIONS if one.runs(region.corrections))
     calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.size**2
     return Needs(
         scan.name,
@@ -43,6 +42,7 @@ def needs_of(scan: Scan, region: Region, beam: Beam, method: Method) -> Needs:
         solving=solving + each + margins,
         passing=passing + solving * (method.overlap > 0),
         overlap=method.overlap,
+        margin=margin // region.rows.step,
         work=beam.matrix_entries * method.usual_steps(),
         advice=", or use --bin" + ", or give the settings instead of auto" * (choosing > max(solving, calibrating)),
     )
@@ -51,7 +51,7 @@ def needs_of(scan: Scan, region: Region, beam: Beam, method: Method) -> Needs:
 class Reconstruction:
     def __init__(self, problem: Problem, method: Method) -> None:
         self.problem, self.method = problem, method
-        self.needs = needs_of(problem.known.scan, problem.region, problem.beam, method)
+        self.needs = needs_of(problem.known.scan, problem.region, problem.beam, method, problem.pipeline.margin)
         self._prepared: tuple[tuple[float, int], Solve] | None = None
 
     def stage(self, slabs: Sequence[range], stage: Stage) -> None:
@@ -91,4 +91,5 @@ class Reconstruction:
     def _record(self, image: Array, one: Slice, solution: Solution) -> tuple[object, ...]:
         scores, middle = reference_scores(image, self.problem.region.reference), len(image) // 2
         rmse, ssim = (np.nan if scores.get(name) is None else scores[name] for name in ("rmse", "ssim"))
-        return image[middle], image[:, middle], rmse, ssim, solution.iterations, solution.converged, one.repaired, True
+        counts = (one.mended.get(name, 0) for name in COUNTED)
+        return image[middle], image[:, middle], rmse, ssim, solution.iterations, solution.converged, *counts, True

@@ -7,7 +7,7 @@ import numpy as np
 
 from ctridge.arrays import Array
 from ctridge.calibration.grid import fit_to
-from ctridge.corrections.table import take_corrections
+from ctridge.corrections.table import Control, take_corrections
 from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Beam
 from ctridge.geometry.angles import even_angles
@@ -31,6 +31,9 @@ class Region:
     corrections: dict[str, Any]
     """The options of those that are asked for."""
     threads: int | None
+    control: Control
+    sized: bool
+    """Whether the user or the file states the size."""
 
     @staticmethod
     def of(
@@ -44,6 +47,7 @@ class Region:
     ) -> "Region":
         """From the command line's options of the same names. `options` are those of the corrections."""
         corrections, factor = take_corrections(options), 1 if bin is None else bin
+        control, sized = Control.taken(options), size is not None or scan.size is not None
         if options:
             raise TypeError(f"There is no keyword {next(iter(options))!r}.")
         check_count("--bin", factor, min(MAX_BIN, scan.columns))
@@ -56,7 +60,8 @@ class Region:
         size = (scan.size or scan.columns) // factor if size is None else size
         beam = scan.source.scaled(factor).beam(size, views, scan.columns // factor, footprint=scan.footprint)
         reference = fitted_reference(scan, size, factor)
-        return Region(_rows(scan, slices, factor), beam, factor * scan.pixel_at_axis, reference, corrections, threads)
+        rows, width = _rows(scan, slices, factor), factor * scan.pixel_at_axis
+        return Region(rows, beam, width, reference, corrections, threads, control, sized or reference is not None)
 
     @property
     def size(self) -> int:

@@ -22,6 +22,7 @@ from typing import Any
 
 import numpy as np
 
+from ctridge.block import COUNTED
 from ctridge.errors import CtridgeError, check_version
 from ctridge.outputs.destination import JOB_FILE, stored_settings, sync, unfinished_folder, writing
 from ctridge.outputs.formats import format_of
@@ -31,7 +32,7 @@ from ctridge.volume.job import Slab, journal_type
 from ctridge.volume.lock import LEASE, LOCK, exclusive
 from ctridge.volume.version1 import completed, stamp_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MARK = b"ctridge keeps an unfinished volume in this folder.\n"
 _SPOOLS = ("spool-frames", "spool-flats", "spool-darks")
 _WORK = (JOB_FILE, "next", "draft", "journal", "draft.png")
@@ -84,7 +85,7 @@ class Unfinished:
         volume = format_of(self.output).create(self.draft, shape, pixel_size, settings)
         # Written out, not sparse, so that a disk that fills up later still takes the record of what is done.
         self._journal.write_bytes(np.zeros(math.prod(shape[:-2]), journal_type(shape[-1])).data)
-        layout = {"format_version": FORMAT_VERSION, "shape": shape, "offset": volume.offset}
+        layout = {"format_version": FORMAT_VERSION, "shape": shape, "offset": volume.offset, "counted": COUNTED}
         scratch = self.folder / "next"
         scratch.write_text(json.dumps(layout | job, indent=1), "utf-8")
         sync(self.draft, self._journal, scratch)
@@ -94,7 +95,7 @@ class Unfinished:
     def open(self, job: dict[str, Any]) -> None:
         with reading(self.folder / JOB_FILE):
             self.volume = format_of(self.output)(self.draft, tuple(job["shape"]), job["offset"])
-            self.journal = np.fromfile(self._journal, journal_type(job["shape"][-1]))
+            self.journal = np.fromfile(self._journal, journal_type(job["shape"][-1], job["counted"]))
             if len(self.journal) != math.prod(job["shape"][:-2]) or self.draft.stat().st_size < self.volume.end:
                 raise CtridgeError(f"{self.folder} is cut short.\nStart again with --overwrite instead of --resume.")
 
@@ -102,10 +103,11 @@ class Unfinished:
         self.check_held()
         self.volume.write(slab.first, slab.images)
         sync(self.draft)
+        records = slab.records[list(self.journal.dtype.names or ())].astype(self.journal.dtype)
         with self._journal.open("r+b") as stream:
-            stream.seek(slab.first * slab.records.itemsize)
-            stream.write(slab.records.tobytes())
-        self.journal[slab.first : slab.first + len(slab.records)] = slab.records
+            stream.seek(slab.first * records.itemsize)
+            stream.write(records.tobytes())
+        self.journal[slab.first : slab.first + len(records)] = records
 
     def _stamp(self) -> str | None:
         """That of the job in the folder, if there is one of ours."""

@@ -33,7 +33,7 @@ def stamp_of(identity: dict[str, Any]) -> str:
 
 
 def completed(job: dict[str, Any]) -> dict[str, Any]:
-    """With the `options` and `corrections` that release 0.1.0 used, but did not store."""
+    """With the `options`, `corrections` and `counted` that release 0.1.0 used, but did not store."""
     stated, recipe = job["identity"]["options"], job["recipe"]
     options = {
         "tol": float(stated.get("tol", _TOLERANCES.get(recipe.get("kernel"), _TOLERANCES.get(recipe["method"], 0)))),
@@ -42,4 +42,4 @@ def completed(job: dict[str, Any]) -> dict[str, Any]:
         "bin": int(stated["bin"]),
         **({"remove_rings": True, "ring_width": int(stated["ring_width"])} if "remove_rings" in stated else {}),
     }
-    return {"options": options, "corrections": _CORRECTIONS} | job
+    return {"options": options, "corrections": _CORRECTIONS, "counted": ["repaired"]} | job

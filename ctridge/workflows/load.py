@@ -17,7 +17,7 @@ from ctridge.frames import Frames
 from ctridge.geometry import source_at
 from ctridge.geometry.angles import even_angles
 from ctridge.inputs import Inputs
-from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, PIXEL_SIZES, SIGNALS
+from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_TILT, PIXEL_SIZES, SIGNALS
 from ctridge.readers.angles import read_angle_file
 from ctridge.readers.container import angles_in, find_entry
 from ctridge.readers.finished import read_image
@@ -49,6 +49,7 @@ def load_scan(
     signal: str | None = None,
     air: float | str | None = None,
     center: float | tuple[float, float] | str | None = None,
+    tilt: float | str | None = None,
     pixel_size: float | None = None,
     fan: tuple[float, float] | None = None,
     footprint: str | None = None,
@@ -82,7 +83,9 @@ def load_scan(
             scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
         scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
         scan = _with_geometry(_with_settings(scan, center, signal, air, footprint), pixel_size, fan)
-        scan = _with_reference(scan, reference)
+        if tilt not in (None, "auto"):
+            check_number("tilt", tilt, -MAX_TILT, MAX_TILT)
+        scan = _with_reference(scan.stating("option", tilt=tilt if tilt in (None, "auto") else float(tilt)), reference)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
     return replace(scan, inputs=inputs, **watched)
 

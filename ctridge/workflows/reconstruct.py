@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ctridge.calibration.calibrate import calibrate
+from ctridge.methods.auto import Auto
 from ctridge.methods.method import Method
 from ctridge.methods.table import take_method
 from ctridge.progress import Progress, no_progress
@@ -14,12 +14,12 @@ from ctridge.volume.executors import Executor
 from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction, needs_of
 from ctridge.volume.region import Region
-from ctridge.workflows.steps import settled, volume_result
+from ctridge.workflows.steps import calibrated, resolved, settled, volume_result
 
 
 def reconstruct(
     scan: Scan,
-    method: str = "ridge",
+    method: str | None = None,
     tau: float | str | None = None,
     sigma: float | str | None = None,
     *,
@@ -28,8 +28,9 @@ def reconstruct(
 ) -> Result:
     """Minimise ‖Xβ − y‖² + tau·R(β) for each slice, or back-project it, then blur by `sigma` pixels if that is given.
 
-    `method` is "ridge", "kernel", "tv", "fbp" or "omp". `tau` and `sigma` may be "auto". `tau` defaults to that or, for
-    ridge with a `sigma`, to 0. `options` are the command line's of the same names; docs/python.md lists them.
+    `method` is "auto", "ridge", "kernel", "tv", "fbp" or "omp". The default is "auto" or, with `tau`, `sigma` or another
+    setting of ridge, "ridge". `tau` and `sigma` may be "auto". `tau` defaults to that or, for ridge with a `sigma`, to 0.
+    `options` are the command line's of the same names; docs/python.md lists them.
     """
     recipe = take_method(options, method=method, tau=tau, sigma=sigma)
     region = Region.of(scan, **options)
@@ -41,11 +42,13 @@ def reconstruct(
 
 def prepared(scan: Scan, region: Region, method: Method, how: Running) -> Reconstruction:
     """Calibrate the scan and choose what is open. The grid may be wider than the output, so it is checked again."""
-    needs_of(scan, region, region.beam, method.fitted(region.beam)).check(how.memory)  # Before any data are read.
-    problem = Problem.of(calibrate(scan), region).lean()
+    likely = (method.choice(region.beam)[0] if isinstance(method, Auto) else method).fitted(region.beam)
+    needs_of(scan, region, region.beam, likely).check(how.memory)  # Before any data are read.
+    problem = Problem.of(calibrated(scan, region), region).lean()
+    method = resolved(problem, method)
     # A row of a stack is solved as its neighbours are.
     method = method.fitted(problem.beam, alone=scan.rows == 1 and not method.open)
-    needs_of(scan, region, problem.beam, method).check(how.memory)
+    needs_of(scan, problem.region, problem.beam, method, problem.pipeline.margin).check(how.memory)
     return Reconstruction(problem, settled(problem, method, how.progress))
 
 

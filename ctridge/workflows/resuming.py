@@ -70,6 +70,9 @@ def record_of(job: Reconstruction) -> dict[str, Any]:
         "corrections": known.corrections,
         "grid": job.problem.scanner.size,
         "center": known.center,
+        "tilt": known.tilt,
+        "misfit": known.misfit,
+        "warnings": known.warnings,
     }
 
 
@@ -88,5 +91,12 @@ def resumed(
         raise cannot_resume(work.folder, "it has other slices")
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
     _log.info("Resuming: %d of %d slices are done.", work.journal["done"].sum(), len(work.journal))
-    known = replace(calibrate(scan, stored["corrections"]), center=center)
+    known = calibrate(scan, region.control._replace(corrections=tuple(stored["corrections"]), check=False))
+    known = replace(
+        known,
+        center=center,
+        tilt=stored.get("tilt", 0),
+        misfit=stored.get("misfit"),
+        warnings=tuple(stored.get("warnings", ())),
+    )
     return Reconstruction(Problem.of(known, region, grid), method)

@@ -1,13 +1,18 @@
 """The steps that the workflows share, from a scan to a result."""
 
 import logging
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ctridge.arrays import Array
+from ctridge.block import COUNTED
 from ctridge.calibration.calibrate import calibrate
+from ctridge.calibration.signal import MORE_THAN_UNEVEN_AIR, SIGNED
 from ctridge.errors import CtridgeError
+from ctridge.facts import Calibration
+from ctridge.methods.auto import Auto
 from ctridge.methods.method import Method
 from ctridge.progress import Progress, Tick
 from ctridge.quality.metrics import pooled_scores, reference_scores
@@ -17,11 +22,11 @@ from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice
 from ctridge.volume.problem import Problem
 from ctridge.volume.region import Region
+from ctridge.workflows.findings import corrections_made, say_counts, say_findings
 
 if TYPE_CHECKING:
     from ctridge.quality.judge import Judge
 
-_SIGNED, _MORE_THAN_UNEVEN_AIR = 0.01, 0.12  # Shares of a sinogram's energy that lie below zero.
 _JUDGES = {"held-out": "held-out views", "pilot": "the distance to a quick TV image"}
 _log = logging.getLogger(__name__)
 
@@ -39,27 +44,41 @@ def one_row(scan: Scan, panels: int, **options: Any) -> Region:
 def posed(scan: Scan, panels: int, **options: Any) -> tuple[Problem, Slice]:
     """That slice with all of the scan's views, of which the problem's `views` are the chosen ones."""
     region = one_row(scan, panels, **options)
-    problem = Problem.of(calibrate(scan), region)
+    problem = Problem.of(calibrated(scan, region), region)
     [whole] = problem.with_views(None).slices(region.rows)
-    _report_repairs(whole.repaired)
-    return problem, whole
+    say_counts(whole.mended)
+    return replace(problem, mended=whole.mended), whole
+
+
+def calibrated(scan: Scan, region: Region) -> Calibration:
+    say_findings(known := calibrate(scan, region.control))
+    return known
 
 
 def judge_of(problem: Problem, one: Slice, tick: Tick) -> "Judge":
     from ctridge.quality.judge import Judge  # Imports numba, which a small ridge solve does without.
 
-    return Judge(one, tick, signed=problem.negative_share > _SIGNED)
+    return Judge(one, tick, signed=problem.negative_share > SIGNED)
 
 
 def check_sign(problem: Problem, method: Method) -> None:
-    if method.non_negative and problem.negative_share > _SIGNED:
+    if method.non_negative and problem.negative_share > SIGNED:
         message = (
             f"Many line integrals of {problem.known.scan.name} are well below zero, but a {method.title} image is "
             "never negative.\nUse --method kernel or, if the level of air is wrong, --flats or --air."
         )
-        if problem.negative_share > _MORE_THAN_UNEVEN_AIR:
+        if problem.negative_share > MORE_THAN_UNEVEN_AIR:
             raise CtridgeError(message)
         _log.warning("Warning: %s", message)
+
+
+def resolved(problem: Problem, method: Method) -> Method:
+    """What `--method auto` stands for on this scan."""
+    if not isinstance(method, Auto):
+        return method
+    chosen, reason = method.choice(problem.beam, problem.negative_share > SIGNED)
+    _log.info("Chose --method %s %s", chosen.name, reason)
+    return chosen
 
 
 def settled(problem: Problem, method: Method, progress: Progress) -> Method:
@@ -79,8 +98,10 @@ def described(
     problem: Problem, method: Method, image: Array, iterations: int, converged: bool, **scores: Any
 ) -> Result:
     rows, pixel_size = problem.region.rows, problem.region.pixel_width if problem.known.scan.pixel_size else None
-    center, loss = problem.center(rows[len(rows) // 2]), method.contrast_loss(problem.beam)
-    return Result(image, method, problem.views.size, center, rows, pixel_size, iterations, converged, loss, **scores)
+    known, (detail, large) = problem.known, method.contrast_losses(problem.beam) or (None, None)
+    found = {"corrections": corrections_made(known, problem.mended), "misfit": known.misfit, "warnings": known.warnings}
+    placed = problem.views.size, problem.center(rows[len(rows) // 2]), rows, pixel_size
+    return Result(image, method, *placed, iterations, converged, detail, large, **scores | found)
 
 
 def slice_result(problem: Problem, method: Method, solution: Solution) -> Result:
@@ -91,12 +112,8 @@ def slice_result(problem: Problem, method: Method, solution: Solution) -> Result
 
 def volume_result(problem: Problem, method: Method, image: Array, journal: np.ndarray) -> Result:
     """From the records of its slices."""
-    _report_repairs(int(journal["repaired"].sum()))
+    mended = {name: int(journal[name].sum()) for name in COUNTED if name in (journal.dtype.names or ())}
+    say_counts(mended)
     scores = pooled_scores(journal["rmse"], journal["ssim"], problem.region.reference)
     iterations, converged = int(journal["iterations"].max()), bool(journal["converged"].all())
-    return described(problem, method, image, iterations, converged, **scores)
-
-
-def _report_repairs(count: int) -> None:
-    if count:
-        _log.info("Repaired %d rays that had no usable reading.", count)
+    return described(replace(problem, mended=mended), method, image, iterations, converged, **scores)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ctridge.calibration import rotation
-from ctridge.errors import CtridgeError, check_count, check_number
+from ctridge.errors import check_choice, check_count, check_number
 from ctridge.limits import MAX_COLUMNS, MAX_LIST, MAX_SIGMA, MAX_TAU, MAX_VIEWS, SWEEP_TAUS
 from ctridge.methods.method import Method
 from ctridge.methods.penalised import Penalised
-from ctridge.methods.table import check_lists, take_method
+from ctridge.methods.table import METHODS, check_lists, take_method
 from ctridge.progress import Progress, Tick, no_progress
 from ctridge.projection.projector import Projector
 from ctridge.projection.threads import single_blas_thread
@@ -44,6 +44,7 @@ def sweep(
     """
     counts = None if angles is None or isinstance(angles, int | np.integer) else list(angles)
     recipe = take_method(options, method=method, tau=None, sigma=None)
+    check_choice("method", method, METHODS)
     check_lists(recipe, taus, sigmas, centers, counts)
     taus = None if taus is None else _checked("tau", taus, MAX_TAU)
     with single_blas_thread(), progress("Solving", None) as tick:
@@ -57,7 +58,7 @@ def sweep(
             centers = _checked("center", centers, MAX_COLUMNS)
             scan.check_column(centers[-1])
             scan = scan.stating("option", center=(centers[len(centers) // 2],) * 2)
-            problem, whole = posed(scan, len(centers), angles=angles, **options)
+            problem, whole = posed(scan, len(centers), angles=angles, **options | {"no_check": True})  # Most are wrong.
             return _over_centers(problem, whole, centers, recipe.using(tau=taus[0]) if taus else recipe, tick)
         assert isinstance(recipe, Penalised)
         sigmas = recipe.sweep_sigmas if sigmas is None else sigmas
@@ -136,10 +137,8 @@ def _over_centers(problem: Problem, whole: Slice, centers: list[float], method: 
         beam = replace(chosen.beam, center=problem.binned(center))
         return replace(chosen, projector=Projector(beam, chosen.projector.threads))
 
-    try:
-        automatic = round(rotation.center(replace(problem.known, center=None)).center_at(problem.region.rows[0]), 2)
-    except CtridgeError:  # That is when users most need to judge by eye.
-        automatic = None
+    found = rotation.found_center(problem.known)  # With none, users most need to judge by eye.
+    automatic = found and round(replace(problem.known, center=found).center_at(problem.region.rows[0]), 2)
     nearest = centers[len(centers) // 2] if automatic is None else min(centers, key=lambda one: abs(one - automatic))
     method = method.settled(judge_of(problem, about(nearest), tick))
     results = [replace(slice_result(problem, method, method.solve(about(one), tick)), center=one) for one in centers]

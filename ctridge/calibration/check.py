@@ -1,0 +1,116 @@
+"""The one check of a scan's description against its data."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from ctridge.calibration import rotation
+from ctridge.calibration.fit import Fit, smoothed
+from ctridge.calibration.rivals import rivals, turned
+from ctridge.corrections.pipeline import Pipeline
+from ctridge.errors import CtridgeError
+from ctridge.facts import Calibration
+
+_FAR_BETTER = 1.8
+_POOR = 0.12
+_JITTER = 0.7  # Columns.
+_FEWEST = 6
+_log = logging.getLogger(__name__)
+
+
+class Misdescribed(CtridgeError):
+    """With what was known, so that `info` can show it."""
+
+    def __init__(self, message: str, known: Calibration) -> None:
+        super().__init__(message)
+        self.known = known
+
+
+def fit_of(known: Calibration) -> Fit:
+    row, scan = known.rows[0], known.scan
+    center = known.center_at(row) if known.center else (scan.columns - 1) / 2
+    return Fit(Pipeline(known)([row]).values[:, 0], known.ascending, center, scan.source.distance)
+
+
+def placed(known: Calibration) -> Calibration:
+    """Frames that are left out may be flats, which have no angle. Then the range is that of the others."""
+    scan = known.scan
+    if not known.dropped or scan.angles is None or scan.angle_source != "--range" or not _can_check(known):
+        return known
+    kept = np.sort(known.order)
+    step, angles, stated = scan.angles[1] - scan.angles[0], scan.angles.copy(), fit_of(known)
+    whole_turns = min(np.abs((np.array([scan.views - 1, scan.views]) * step + 90) % 180 - 90).argmin(), 1)
+    angles[kept] = np.linspace(angles[0], angles[-1] + whole_turns * step, kept.size, endpoint=not whole_turns)
+    if turned(stated, known, angles).gain_over(turned(stated, known, scan.angles)) < 1:
+        return known
+    _log.info("The frames that are left out have no angles: the range is that of the other %d.", kept.size)
+    return known.found(angles=angles)
+
+
+def center(known: Calibration) -> Calibration:
+    """The wrong angles, or the wrong beam, are the likeliest reason why no center fits."""
+    try:
+        return rotation.center(known)
+    except CtridgeError:
+        if known.checked and _can_check(known):
+            _try_rivals(turned(fit_of(known), known, known.angles), known)  # type: ignore[arg-type]
+        raise
+
+
+def check(known: Calibration) -> Calibration:
+    if not known.checked or not _can_check(known):
+        return known
+    fit = fit_of(known)
+    known = replace(known, misfit=round(fit.misfit, 4))
+    _try_rivals(fit, known)
+    symptom, jitters = _symptom(fit)
+    if fit.excess <= _POOR and not jitters:
+        return known
+    if not jitters and known.origins.get("signal") == "data":
+        raise Misdescribed(
+            f"The values of {known.scan.name} look like {known.signal}, but as such {fit.misfit:.0%} of them are "
+            "unexplained.\nState what they are with --signal, and give --flats or --air; or go on with --no-check.",
+            known,
+        )
+    return known.warning(
+        f"No object explains the data well: {fit.misfit:.1%} of them are left over, and {symptom}. "
+        "ctridge info with -o shows that residual."
+    )
+
+
+def _can_check(known: Calibration) -> bool:
+    return bool(known.span) and min(known.order.size, known.scan.columns // 2) >= _FEWEST
+
+
+def _try_rivals(stated: Fit, known: Calibration) -> None:
+    if stated.room < _FAR_BETTER:
+        return
+    better = [rival for rival in rivals(stated, known) if rival.fit.gain_over(stated) > _FAR_BETTER]
+    if better := [rival for rival in better if rival.fit.excess < _POOR]:
+        least = min(rival.fit.cost for rival in better)
+        best = next(rival for rival in better if rival.fit.cost <= 1.5 * least)  # The simpler ones come first.
+        raise Misdescribed(
+            f"The data of {known.scan.name} fit far better {best.finding}: {best.fit.misfit:.1%} of them are left "
+            f"unexplained, against {stated.misfit:.1%}.\n{best.advice}, or go on with --no-check.",
+            replace(known, misfit=round(stated.misfit, 4)),
+        )
+
+
+def _symptom(fit: Fit) -> tuple[str, bool]:
+    """What the residual looks like, and whether that spoils the image however small the residual is."""
+    residual = smoothed(fit.residual).astype(np.float64)
+    slopes, power = np.gradient(smoothed(fit.data - fit.residual), axis=1), np.vdot(residual, residual) or 1
+    shifts = (residual * slopes).sum(axis=1) / np.maximum((slopes**2).sum(axis=1), 1e-30)
+    moved = float(np.sqrt(np.mean(shifts**2))) * fit.factor
+    parts = {
+        f"the views seem shifted against each other, by about {moved:.1f} columns": shifts[:, None] * slopes,
+        "whole views are too bright or too dark": residual.mean(axis=1, keepdims=True),
+        "it is much the same in every view, as with uneven light or wrong flats": residual.mean(axis=0),
+    }
+    shares = [float(np.mean(part**2)) * residual.size / power for part in parts.values()]
+    if max(shares) < 0.35:
+        return "it follows the object, as with wrong angles, motion or beam hardening", False
+    return list(parts)[int(np.argmax(shares))], bool(
+        np.argmax(shares) == 0 and moved > _JITTER and fit.room > _FAR_BETTER
+    )

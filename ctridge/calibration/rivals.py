@@ -1,0 +1,170 @@
+"""Other descriptions of a scan, each with the options that would state it."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ctridge.arrays import Doubles
+from ctridge.calibration.fit import Fit
+from ctridge.calibration.levels import plainly
+from ctridge.calibration.opposites import find_center
+from ctridge.corrections.air import air_edges, value_range
+from ctridge.facts import Calibration
+
+_TURNS = (180, 360, 540, 720, 1080)
+_GOLDEN = (180 * (5**0.5 - 1) / 2, 180 * (3 - 5**0.5), 90 * (3 - 5**0.5))  # Degrees from one view to the next.
+_ARC_STEP, _FAN_STEP, _WIDEST_FAN = 0.05, 0.25, 1.5  # A fan's width is the detector's over the source's distance.
+_GROSS = 0.15
+
+
+class Rival(NamedTuple):
+    fit: Fit
+    finding: str
+    advice: str
+
+
+def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
+    """Those that are far from the stated one are tried only if it fails by far."""
+    yield from _beams(stated, known)
+    yield from _arcs(stated, known)
+    if known.origins.get("center", "file") != "data" and known.center:
+        fit = centered(stated)
+        if abs(fit.center - stated.center) >= 1:
+            yield Rival(fit, f"with the axis at column {fit.center:.1f}, not {stated.center:g}", "Use --center auto")
+    if stated.changing > _GROSS or stated.excess > _GROSS / 3:
+        yield from _turns(stated, known)
+        yield from _signals(stated, known)
+
+
+def centered(fit: Fit) -> Fit:
+    order = np.argsort(fit.angles, kind="stable")
+    sinogram = fit.sinogram[order]
+    found = find_center(sinogram, fit.angles[order], fit.distance, not air_edges(sinogram[:, None]).all())
+    return replace(fit, center=found.center)
+
+
+def turned(stated: Fit, known: Calibration, angles: Doubles) -> Fit:
+    """With these `angles` for the views in the file and, unless it was stated, the center that goes with them."""
+    fit = replace(stated, angles=angles[known.order])
+    return fit if known.center and known.origins.get("center") != "data" else centered(fit)
+
+
+def _beams(stated: Fit, known: Calibration) -> Iterator[Rival]:
+    scan, columns = known.scan, stated.sinogram.shape[1]
+    width = columns / stated.distance if stated.distance else 0.0
+    reverse = "without --clockwise" if scan.clockwise else "--clockwise"
+
+    @cache
+    def fan(width: float) -> Fit:
+        """A negative `width` turns the other way."""
+        return replace(
+            stated,
+            angles=stated.angles * math.copysign(1, width),
+            distance=columns / abs(width) if abs(width) > 1e-3 else None,
+        )
+
+    if width and fan(-width).cost < stated.cost:
+        yield Rival(
+            fan(-width), "if the scanner turns the other way", f"Run it {'with ' * (not scan.clockwise)}{reverse}"
+        )
+    start = -width if width and fan(-width).cost < stated.cost else width
+    best = _downhill(lambda one: stated if one == width else fan(one), start, _FAN_STEP, max(_WIDEST_FAN, width))
+    if abs(best - start) < max(0.05, 0.1 * width) or fan(best).gain_over(stated) < 1:
+        return
+    if known.origins.get("center") == "data" or not known.center:  # It was found for the wrong beam.
+        stated = replace(stated, center=centered(fan(best)).center)
+        fan.cache_clear()
+    best = _downhill(fan, best, _FAN_STEP / 4, max(_WIDEST_FAN, width))
+    if abs(best) < 0.05:
+        yield Rival(fan(0), "as parallel beam", "Leave out --fan")
+        return
+    pitch = scan.pixel_size or 1
+    distance = float(f"{columns / abs(best) * pitch:.3g}")
+    advice = f"Use --fan {float(f'{distance / scan.source.magnification:.3g}'):g} {distance:g}" + " --pixel-size 1" * (
+        not scan.pixel_size
+    )
+    advice += f" {reverse}" * (best < 0) + " (the data give only the second distance; the first sets the scale)"
+    yield Rival(
+        fan(best),
+        f"as a fan beam whose source is {distance:g} {'mm' if scan.pixel_size else 'columns'} from the detector",
+        advice,
+    )
+
+
+def _arcs(stated: Fit, known: Calibration) -> Iterator[Rival]:
+    angles = known.angles
+    assert angles is not None
+    steps = np.diff(angles)
+    if np.ptp(steps) > 0.2 * np.abs(steps).mean():
+        return
+
+    @cache
+    def stretched(share: float) -> Fit:
+        return replace(stated, angles=angles[0] + (stated.angles - angles[0]) * (1 + share)) if share else stated
+
+    best = _downhill(stretched, 0, _ARC_STEP, 0.6)
+    if abs(best) > _ARC_STEP / 3:
+        arc = round((1 + best) * steps.mean() * angles.size)
+        yield _over(
+            min(
+                stretched(best),
+                turned(stated, known, angles[0] + (angles - angles[0]) * (1 + best)),
+                key=lambda fit: fit.cost,
+            ),
+            known,
+            arc,
+        )
+
+
+def _turns(stated: Fit, known: Calibration) -> Iterator[Rival]:
+    angles, count = known.angles, known.scan.views
+    assert angles is not None
+    way = -1 if known.scan.clockwise or (np.diff(angles) < 0).all() else 1
+    for arc in _TURNS:
+        even = angles[0] + way * arc * np.arange(count) / count
+        if np.abs(even - angles).max() > _ARC_STEP * arc:
+            yield _over(turned(stated, known, even), known, way * arc)
+    for step in _GOLDEN:
+        for period in dict.fromkeys((known.scan.source.period, 360.0)):
+            fit = turned(stated, known, way * step * np.arange(count) % period)
+            finding = f"with golden-angle steps of {step:.4f}°, modulo {period:g}°"
+            yield Rival(fit, finding, "Give the scanner's list of angles with --theta")
+
+
+def _over(fit: Fit, known: Calibration, arc: float) -> Rival:
+    assert known.angles is not None
+    start, stop = (
+        round(end * (-1 if known.scan.clockwise else 1), 3) + 0 for end in (known.angles[0], known.angles[0] + arc)
+    )
+    return Rival(fit, f"with even views over {abs(arc):g}°", f"Use --range {start:g} {stop:g}")
+
+
+def _signals(stated: Fit, known: Calibration) -> Iterator[Rival]:
+    assert known.sample
+    other = "attenuation" if known.signal == "intensity" else "intensity"
+    readings = replace(known.sample.part(known.rows[:1]), flats=None, darks=None)
+    values = plainly(known.scan, readings, other)[known.order]
+    values -= value_range(values)[0]
+    if values.any():
+        fit = replace(stated, sinogram=values[:, 0])
+        finding = "as line integrals, of which −log has been taken" if other == "attenuation" else "as intensities"
+        yield Rival(turned(fit, known, known.angles), finding, f"Use --signal {other}")  # type: ignore[arg-type]
+
+
+def _downhill(fit: Callable[[float], Fit], start: float, step: float, bound: float) -> float:
+    """The least of the fits' cost, by steps from `start` and then a parabola."""
+
+    def cost(rung: int) -> float:
+        return math.sqrt(fit(start + rung * step).cost) if abs(start + rung * step) <= bound else math.inf
+
+    best = 0
+    for way in (1, -1):
+        while cost(best + way) < cost(best):
+            best += way
+    below, here, above = (cost(best + side) for side in (-1, 0, 1))
+    bend = below - 2 * here + above
+    return start + step * (best + ((below - above) / bend / 2 if 0 < bend < math.inf else 0))

@@ -1,0 +1,83 @@
+"""The stage of calibration that finds bad views: blank, shuttered, empty or frozen ones."""
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from ctridge.arrays import Array
+from ctridge.block import Block
+from ctridge.corrections.binning import bin_columns
+from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.robust import running_median, true_runs
+from ctridge.corrections.table import BAD_VIEWS
+from ctridge.facts import Calibration
+
+_FEWEST, _BINS = 12, 32
+_ABRUPT = 4.0  # Times the usual change from one view to the next.
+_MASS_LOST = 0.1
+
+
+def bad_views(known: Calibration) -> Calibration:
+    if BAD_VIEWS not in known.corrections or (order := known.order).size < _FEWEST or not known.sample:
+        return known
+    block = Pipeline(known)(known.rows)
+    coarse = bin_columns(block.values, max(1, known.scan.columns // (4 * _BINS)))
+    coarse = scipy.ndimage.gaussian_filter1d(coarse, 2, axis=2)[..., ::4].reshape(order.size, -1)
+    bad = _without_beam(block)
+    if np.count_nonzero(~bad) < max(_FEWEST, order.size / 4):
+        return known
+    bad[~bad] = _out_of_line(coarse[~bad])
+    taken = np.argsort(order)
+    taken = taken[~bad[taken]]
+    angles = None if known.angles is None else known.angles[order[taken]]
+    bad[taken] = _frozen(coarse[taken], known.sample.values, order[taken], angles)
+    dropped = tuple(sorted([*known.dropped, *order[bad].tolist()]))
+    return known.mending(BAD_VIEWS, np.count_nonzero(bad), dropped=dropped) if bad.any() else known
+
+
+def _without_beam(block: Block) -> NDArray[np.bool_]:
+    if block.weights is None:
+        return np.zeros(len(block.values), bool)
+    lost = (block.weights == 0).mean(axis=(1, 2))
+    return np.asarray((lost > 0.9) | (lost > running_median(lost, 9) + 0.25))
+
+
+def _out_of_line(coarse: Array) -> NDArray[np.bool_]:
+    """The object's mass changes slowly from view to view, if at all. Where it leaps, and back, the views are bad.
+
+    Mass is measured from each view's clearest rays, so that the beam's level does not count.
+    """
+    mass = coarse.mean(axis=1) - np.percentile(coarse, 3, axis=1)
+    leaps, changes = np.diff(mass), np.diff(coarse, axis=0).std(axis=1)
+    least = _MASS_LOST * np.percentile(mass, 75)
+    abrupt = (np.abs(leaps) > np.maximum(2 * _ABRUPT * _usual(np.abs(leaps)), least / 2)) & (
+        changes > _ABRUPT * _usual(changes)
+    )
+    levels = np.r_[0, np.where(abrupt, leaps, 0).cumsum()]
+    return np.asarray(np.abs(levels - np.sort(levels)[levels.size // 2]) > least)
+
+
+def _usual(sizes: Array) -> Array:
+    return np.maximum(running_median(sizes, 15), np.percentile(sizes, 40))
+
+
+def _frozen(coarse: Array, readings: Array, views: np.ndarray, angles: np.ndarray | None) -> NDArray[np.bool_]:
+    """Views, in the order taken, that repeat the one before: to the bit, or until the stage catches up with a leap."""
+    changes, frozen = np.diff(coarse, axis=0).std(axis=1), np.zeros(len(coarse), bool)
+    usual, turned = (
+        np.median(changes),
+        np.ones(changes.size) if angles is None else np.abs((np.diff(angles) + 90) % 180 - 90),
+    )
+    for start, stop in true_runs((changes < usual / 4) & (turned > np.median(turned) / 2)):
+        before, after = (
+            changes[max(start - 2, 0) : start].min() if start else usual,
+            changes[stop] if stop < changes.size else np.inf,
+        )
+        same = all(np.array_equal(readings[views[start]], readings[view]) for view in views[start + 1 : stop + 1])
+        # About a mirror plane of the object, views repeat in reverse order.
+        reverses = start and stop < changes.size and (coarse[start - 1] - coarse[stop + 1]).std() < before / 4
+        caught_up = (
+            stop - start > 1 and 3 * max(before, usual) < after < np.inf and turned[stop] < 2 * np.median(turned)
+        )
+        frozen[start + 1 : stop + 1] = min(before, after) > usual / 2 and not reverses and (same or caught_up)
+    return frozen

@@ -1,0 +1,103 @@
+"""Zingers: stray photons or particles that light a few pixels in one view.
+
+A pore or a crack is a bright spot too, so size alone does not tell. A zinger is *proven* if no object could cause it:
+it is brighter than air, or it changes the sum of its view. Once a scan or a row has one, fainter spots are taken
+for zingers as well, unless they move on from view to view. Dark spots, which beads and wires are, always need proof.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctridge.arrays import Array, Indices
+from ctridge.block import Block
+from ctridge.corrections.bad_rays import filled
+from ctridge.corrections.robust import NORMAL, middle, mirrored, running_median, spread
+from ctridge.facts import Calibration
+
+_PROVEN, _LIKELY, _HALO = 9.0, 4.5, 2.5  # Standard deviations.
+_FAINTEST = 0.02  # Of the scan's range.
+_FEWEST, _VIEWS_SAMPLED = 8, 31
+_FARTHEST_MOVE = 16  # Columns from one view to the next.
+_ALONG, _ACROSS = np.array([-2, -1, 1, 2]), np.array([-3, -2, -1, 1, 2, 3])
+_SURROUNDINGS = np.array(np.meshgrid([-2, -1, 0, 1, 2], [-4, -3, -1, 1, 3, 4])).reshape(2, -1)
+_TOUCHING = np.array([-2, -1, 1, 2])
+
+Rays = tuple[Indices, Indices, Indices]
+
+
+def zingers(block: Block, known: Calibration) -> Block:
+    values = block.values
+    if not known.span or min(len(values), values.shape[2]) < _FEWEST:
+        return block
+    bend, rays = _candidates(values, known.span, _LIKELY if known.zingers else _PROVEN)
+    rays, depth, noise = _spots(values, bend, rays, known.span)
+    if not depth.size:
+        return block
+    proven = (np.abs(depth) > _PROVEN * noise) & _is_impossible(values, rays, depth, noise)
+    hit = proven | (known.zingers & (depth > 0))
+    hit[hit] = ~_moves(bend, (rays[0][hit], rays[1][hit], rays[2][hit]), known)
+    if not hit.any():
+        return block
+    views, rows, columns = (index[hit] for index in rays)
+    bad = np.zeros(values.shape, bool)
+    bad[views, rows, columns] = True
+    # The light spreads to the pixels beside it.
+    beside = views.repeat(4), rows.repeat(4), mirrored(columns[:, None] + _TOUCHING, values.shape[2]).ravel()
+    others = _around(values, beside, _ALONG, 0)
+    halo = np.minimum(middle(others, 1), others[:, 1:3].min(axis=1)) - values[beside] > _HALO * noise[hit].repeat(4)
+    bad[beside[0][halo], beside[1][halo], beside[2][halo]] = True
+    return filled(block, bad).counting("zingers", np.bincount(rows, minlength=len(block.rows)))
+
+
+def _candidates(values: Array, span: float, deviations: float) -> tuple[Array, Rays]:
+    """How far each ray lies below those two columns away, doubled, and the rays where that is unusual."""
+    bend = np.empty_like(values)
+    np.add(values[..., :-4], values[..., 4:], out=bend[..., 2:-2])
+    bend[..., :2], bend[..., -2:] = 2 * values[..., 2:4], 2 * values[..., -4:-2]
+    bend -= values
+    bend -= values
+    some = spread(len(values) - 1, _VIEWS_SAMPLED)
+    noise = middle(np.abs(bend[some + 1] - bend[some])) / np.float32(NORMAL * 12**0.5)
+    limit = 2 * np.maximum(np.float32(0.8 * deviations) * noise, np.float32(_FAINTEST * span))
+    views, rows, columns = np.unravel_index(np.flatnonzero(np.abs(bend) > limit), values.shape)
+    return bend, (views, rows, columns)
+
+
+def _spots(values: Array, bend: Array, rays: Rays, span: float) -> tuple[Rays, Array, Array]:
+    """Those that stand out from the columns and the views beside them. Their depth is positive if they are bright."""
+    sign, own = np.sign(bend[rays]), values[rays]
+    third = np.sort(sign[:, None] * _around(values, rays, 0, _ACROSS))[:, 2]  # A spot may be three columns wide.
+    depth = third - sign * own
+    keep = depth > _FAINTEST * span
+    rays, sign, depth = (rays[0][keep], rays[1][keep], rays[2][keep]), sign[keep], depth[keep]
+    lasting = np.sort(sign[:, None] * _around(bend, rays, _ALONG, 0))[:, 2]  # A stripe is in those views too.
+    depth = np.minimum(depth, (sign * bend[rays] - np.maximum(lasting, 0)) / 2)
+    changes = _around(bend, rays, *_SURROUNDINGS) - _around(bend, rays, _SURROUNDINGS[0] + 1, _SURROUNDINGS[1])
+    noise = middle(np.abs(changes), 1) / np.float32(NORMAL * 12**0.5)
+    keep = depth > np.maximum(_LIKELY * noise, _FAINTEST * span)
+    return (rays[0][keep], rays[1][keep], rays[2][keep]), (sign * depth)[keep], noise[keep]
+
+
+def _is_impossible(values: Array, rays: Rays, depth: Array, noise: Array) -> NDArray[np.bool_]:
+    clearest = np.minimum(middle(values[spread(len(values), _VIEWS_SAMPLED)]).min(axis=1), 0)
+    sums = values.sum(axis=2).T
+    loss = running_median(sums, 5) - sums
+    usual = middle(np.abs(np.diff(sums)), 1)[rays[1]] / (NORMAL * 2**0.5)
+    loss = loss[rays[1], rays[0]]
+    unbalanced = (np.abs(loss) > _PROVEN * usual) & (loss / depth > 0.7) & (loss / depth < 5)
+    return np.asarray(unbalanced | (values[rays] < clearest[rays[1]] - np.maximum(_LIKELY * noise, np.abs(depth) / 4)))
+
+
+def _moves(bend: Array, rays: Rays, known: Calibration) -> NDArray[np.bool_]:
+    """Whether the views before and after both have such a spot, no farther away than the object can turn."""
+    arc = 360 if known.angles is None else min(float(np.ptp(known.angles)), 360)
+    reach = min(int(np.deg2rad(arc) / len(bend) * bend.shape[2] / 2) + 1, _FARTHEST_MOVE)
+    own, near = bend[rays], np.arange(-reach, reach + 1)
+    before, after = ((_around(bend, rays, side, near) / own[:, None]).max(axis=1) for side in (-1, 1))
+    return np.asarray(np.minimum(before, after) > 0.4)
+
+
+def _around(values: Array, rays: Rays, views: Indices | int, columns: Indices | int) -> Array:
+    """As (ray, offset)."""
+    at = mirrored(rays[0][:, None] + views, len(values)), mirrored(rays[2][:, None] + columns, values.shape[2])
+    return np.asarray(values[at[0], rays[1][:, None], at[1]])
