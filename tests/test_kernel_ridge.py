@@ -109,3 +109,20 @@ def test_an_ill_conditioned_kernel_is_solved_or_refused_but_never_wrong(form):
     assert distance((K + 1e-6 * np.eye(200)) @ kernel_ridge(form(K), y, 1e-6), y) < 1e-6
     with suppress(CtridgeError):
         assert distance((K + 1e-9 * np.eye(200)) @ kernel_ridge(form(K), y, 1e-9), y) < 1e-4
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("scale", [1e-25, 1e-8, 1e8, 1e25])
+@pytest.mark.parametrize(("gain", "tau"), [(1, 0.1), (1e-9, 1e-10), (1e6, 1e5), (1, 0)])
+def test_an_iterated_solution_scales_with_y(dtype, scale, gain, tau):
+    H, y = problem(40, 80)
+    K = gain * H @ H.T
+    expected = np.linalg.solve(K + tau * np.eye(40), y)
+    operator, scaled = aslinearoperator(K.astype(dtype)), (scale * y).astype(dtype)
+    assert distance(kernel_ridge(operator, scaled, tau).astype(float) / scale, expected) < 3e-3
+
+    def close(alpha):
+        return distance(alpha.astype(float) / scale, expected) < 1e-2
+
+    if gain >= 1:
+        assert close(kernel_ridge(operator, scaled, tau, stop=close, start=(scale * expected / 2).astype(dtype)))

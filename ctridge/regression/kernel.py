@@ -76,32 +76,41 @@ def _iterated(
     stop: Callable[[Floats], bool] | None,
 ) -> Floats:
     def watch(alpha: Floats) -> None:
-        if stop and stop(alpha):
+        if stop and stop(alpha := np.ldexp(alpha, exponent)):
             raise _Stopped(alpha)
 
     if not y.any():
         return np.zeros_like(y)
+    # SciPy's MINRES counts ‖y‖ into its estimate of ‖K‖, so both are brought near 1. Powers of two do so exactly.
+    exponent = _exponent(y)
+    y, start = np.ldexp(y, -exponent), None if start is None else np.ldexp(start, -exponent)
     limit, tol = _STEPS_PER_SAMPLE * y.size + 10_000, 10 * float(np.finfo(y.dtype).eps)
     system = LinearOperator(K.shape, matvec=lambda alpha: K.matvec(alpha) + tau * alpha, dtype=y.dtype)
-    solve = partial(minres, system, M=preconditioner, maxiter=limit)
+    solve = partial(minres, M=preconditioner, maxiter=limit)
     if stop:
         try:
-            return np.asarray(solve(y, start, rtol=0, callback=watch)[0])
+            return np.asarray(np.ldexp(solve(system, y, start, rtol=0, callback=watch)[0], exponent))
         except _Stopped as stopped:
             return np.asarray(stopped.args[0])
     if tau == 0:
-        alpha, reason, *_ = lsmr(K, y, atol=tol**0.8, btol=tol**0.8, conlim=0, maxiter=limit)
+        with np.errstate(over="ignore"):  # LSMR compares with 1e100, in y's precision.
+            alpha, reason, *_ = lsmr(K, y, atol=tol**0.8, btol=tol**0.8, conlim=0, maxiter=limit)
         finished = reason != _LSMR_RAN_OUT_OF_STEPS
     else:
         # On an ill-conditioned K the true residual stalls far above MINRES's own estimate, so solve for it again.
         alpha = np.zeros_like(y) if start is None else start
-        residual = y - system @ alpha
+        residual, shrink = y - system @ alpha, y.dtype.type(2.0 ** -_exponent(system @ y))
         for _ in range(_MOST_RESTARTS):
-            alpha = alpha + solve(residual, rtol=tol)[0]
+            alpha = alpha + shrink * solve(system * shrink, residual, rtol=tol)[0]
             residual = y - system @ alpha
             if np.linalg.norm(residual) <= tol**0.75 * np.linalg.norm(y):
                 break
         finished = bool(np.linalg.norm(residual) <= tol**0.35 * np.linalg.norm(y))
     if not finished:
         raise CtridgeError("kernel_ridge did not converge.\nRaise tau, or give K as an array.")
-    return np.asarray(alpha)
+    return np.asarray(np.ldexp(alpha, exponent))
+
+
+def _exponent(values: Floats) -> int:
+    """Of the power of two just above the norm."""
+    return int(np.frexp(linalg.norm(values.astype(np.float64), check_finite=False))[1])
