@@ -27,11 +27,13 @@ class Frames:
     """The block, along the stored axes, that is decoded whole to give any value in it."""
     resident: int = 0
     """The bytes that it holds in memory, once it has been read. Only this process can read such a stack."""
+    dtype: np.dtype | None = None
+    """The stored type, where the file's header gives it."""
 
     @staticmethod
     def of(array: NDArray[Any]) -> "Frames":
         """Frames from a 3-D array, or from a 2-D sinogram."""
-        return Frames.loaded(array.shape, lambda: array, array.nbytes)
+        return replace(Frames.loaded(array.shape, lambda: array, array.nbytes), dtype=array.dtype)
 
     @staticmethod
     def loaded(shape: tuple[int, ...], load: Callable[[], NDArray[Any]], resident: int) -> "Frames":
@@ -46,6 +48,12 @@ class Frames:
         return Frames(shape, take, resident=resident)
 
     @staticmethod
+    def constant(value: float, rows: int = 1, columns: int = 1) -> "Frames":
+        """One frame that reads `value` everywhere."""
+        shape = 1, rows, columns
+        return Frames(shape, lambda axis, at: np.full((*shape[:axis], len(at), *shape[axis + 1 :]), value, np.float32))
+
+    @staticmethod
     def joined(parts: Sequence["Frames"]) -> "Frames":
         """Stacks of the same height and width, one after another."""
 
@@ -58,7 +66,8 @@ class Frames:
         page, count = parts[0].stored_shape[1:], sum(part.stored_shape[0] for part in parts)
         # Opening many files is slow too, however little is read from each.
         chunks = parts[0].chunk_shape if len(parts) == 1 else (1, *page)
-        return Frames((count, *page), take, chunk_shape=chunks, resident=sum(part.resident for part in parts))
+        resident = sum(part.resident for part in parts)
+        return Frames((count, *page), take, chunk_shape=chunks, resident=resident, dtype=parts[0].dtype)
 
     def pages(self, chosen: Indices) -> "Frames":
         """Only the `chosen` indices of the first stored axis."""
@@ -67,6 +76,20 @@ class Frames:
             return self.take(axis, indices)[chosen] if axis else self.take(0, chosen[list(indices)].tolist())
 
         return replace(self, stored_shape=(chosen.size, *self.stored_shape[1:]), take=take)
+
+    def flipped(self, axis: int) -> "Frames":
+        """With the rows (`axis` 1) or the columns (2) in reverse order."""
+        stored, last = self.order[axis], self.shape[axis] - 1
+
+        def take(along: int, indices: Sequence[int]) -> NDArray[Any]:
+            wanted = [last - index for index in reversed(indices)] if along == stored else indices
+            return np.flip(self.take(along, wanted), stored)
+
+        return replace(self, take=take)
+
+    def mapped(self, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> "Frames":
+        """With each value converted as it is read."""
+        return replace(self, take=lambda axis, indices: convert(self.take(axis, indices)), dtype=None)
 
     def watched(self, inputs: Inputs) -> "Frames":
         """The same, but a read fails if one of its files has changed since `inputs` first saw it."""

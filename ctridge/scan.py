@@ -37,6 +37,14 @@ class Scan:
     """Describes a gap in a numbered series of files."""
     flats: Frames | None = field(default=None, repr=False)
     darks: Frames | None = field(default=None, repr=False)
+    monitor: Doubles | None = field(default=None, repr=False)
+    """The beam's level in each view, in stored order, relative to its level in the flats or else to its median."""
+    flips: tuple[bool, bool] = (False, False)
+    """The frames are stored upside down, and mirrored left to right. `load_scan` undoes both."""
+    separate_rows: bool = False
+    """The rows are time steps or channels of one slice, and not neighbouring heights."""
+    reinterpreted: bool = False
+    """Release 0.1.0 gave other images from the same files, so work that it began cannot be finished."""
     signal: str | None = None
     air: float | str = "auto"
     """What a ray through air reads after flat correction: a number, "none" or "auto"."""
@@ -54,6 +62,8 @@ class Scan:
     """How many views to use unless told. Default: all."""
     files: tuple[Path, ...] = field(default=(), repr=False)
     """The files that make up the scan, the one that names it first."""
+    series: Mapping[str, list[Path]] = field(default_factory=dict, repr=False)
+    """Of a folder, the files of each "view", and those whose names say "flat" or "dark"."""
     inputs: Inputs = field(default_factory=Inputs, repr=False)
     origins: Mapping[str, str] = field(default_factory=dict, repr=False)
     """For each field that does not come from the file: "option" or "data"."""

@@ -1,10 +1,12 @@
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from helpers import HALF_TURN, counts, distance, image_of, sinogram, truth, write_exchange
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.io import savemat
 
 from ctridge import CtridgeError, load_scan, reconstruct
 from ctridge.geometry.angles import choose_views
@@ -30,6 +32,10 @@ GOLDEN = np.arange(90) * 111.246
         "index,angle\n,deg\n0,-1.5\n1,0\n2,22.25",
         ",angle\n0,-1.5\n1,0\n2,22.25",
         "file;Angle (deg);time\na.tif;-1,5;3\nb.tif;0;4\nc.tif;22,25;5",
+        "index\tangle\ttime\n[-]\t[-]\t[s]\n0\t-1.5\t7\n1\t0\t8\n2\t22.25\t9",
+        "index  angle  time\n       deg    s\n0  -1.5  7\n1  0  8\n2  22.25  9",
+        "index  position\n       deg\n0  -1.5\n1  0\n2  22.25",
+        "angle index,angle,stage (°C),radius\n0,-1.5,20,3\n1,0,20,3\n2,22.25,21,3",
         "index\ttheta\n1\t-1.5\n2\t0\n3\t22.25",
     ],
 )
@@ -49,6 +55,9 @@ def test_angle_files_as_people_save_them(content):
         (b"angle\n(30)\n0\n", "Line 2"),
         (b"index,angle\n0,\n1,\n", "Line 2"),
         (b"# Frame no. Angle Time\n1 0 3.1\n2 2 4.1\n", "several columns"),
+        (b"index\n0\n1\n2\n", "headed 'index'"),
+        (b"angle index\n0\n1\n2\n", "headed 'angle index'"),
+        (b"Tilt angles, today\ntime,position\n0,0\n1,30\n", "several columns"),
         (b"angles\n", "no line of numbers"),
         (b"", "empty"),
         ("0\n30\n".encode("utf-16"), "UTF-8"),
@@ -136,3 +145,17 @@ def test_a_full_turn_repeats_no_direction_until_all_are_taken(directions, count,
     taken = np.unique(chosen % directions)
     assert taken.size == min(count, directions)
     assert np.diff(taken, append=taken[0] + directions).max() <= np.ceil(directions / taken.size)
+
+
+@pytest.mark.parametrize("arrays", [{"steps": HALF_TURN, "kV": 80}, {"index": range(90), "theta": HALF_TURN[:, None]}])
+def test_angles_in_a_mat_file_of_their_own(arrays):
+    savemat("angles.mat", arrays)
+    np.testing.assert_array_equal(load_scan(sinogram(), theta="angles.mat").angles, HALF_TURN)
+
+
+def test_one_of_several_lists_is_named_after_a_colon():
+    with h5py.File("log.h5", "w") as file:
+        file.update({"motors/a": np.deg2rad(HALF_TURN), "motors/b": HALF_TURN**2})
+    with pytest.raises(CtridgeError, match=r"(?s)motors/a.*log\.h5:NAME"):
+        load_scan(sinogram(), theta="log.h5")
+    np.testing.assert_allclose(load_scan(sinogram(), theta="log.h5:motors/a").angles, HALF_TURN)

@@ -52,14 +52,17 @@ def test_several_arrays_are_listed_with_their_shapes(name):
 
 
 @pytest.mark.parametrize("name", [*SAVERS, "a.npy"])
-def test_views_on_the_last_axis_need_the_option(name):
-    stack = np.asfortranarray(DATA.transpose(1, 2, 0))
-    np.save(name, stack) if name == "a.npy" else SAVERS[name](name, {"stack": stack})
-    with pytest.raises(CtridgeError, match="--axes"):
-        load_scan(name, theta=HALF_TURN)
-    np.testing.assert_array_equal(
-        load_scan(name, theta=HALF_TURN, axes="row,column,view").frames.read([0, 2]), DATA[:, [0, 2]]
-    )
+@pytest.mark.parametrize("axes", [(1, 2, 0), (2, 1, 0)])
+def test_views_on_the_last_axis(name, axes):
+    stack, flats = (np.asfortranarray(part.transpose(axes)) for part in (DATA, FLATS))
+    arrays = {"stack": stack, "flats": flats, "dark": DARKS.transpose(axes)[..., 0]}
+    np.save(name, stack) if name == "a.npy" else SAVERS[name](name, arrays)
+    for stated in ({}, {"axes": [("view", "row", "column")[axis] for axis in axes]}):
+        scan = load_scan(name, theta=HALF_TURN, **stated)
+        np.testing.assert_array_equal(scan.frames.read([0, 2]), DATA[:, [0, 2]])
+        if name != "a.npy":
+            np.testing.assert_array_equal(scan.flats.read([0, 2]), FLATS[:, [0, 2]])
+            np.testing.assert_array_equal(scan.darks.read([0, 2]), DARKS[:1, [0, 2]])
 
 
 @pytest.mark.parametrize("name", SAVERS)

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import h5py
 import hdf5plugin
+import imageio.v3 as iio
+import mrcfile
 import numpy as np
 import pytest
 import tifffile
@@ -160,3 +162,120 @@ def test_arrays_that_are_no_scan(run, array):
     np.save("scan.npy", array)
     assert "scan.npy" in run("reconstruct scan.npy --range 0 180", status=1).stderr
     assert not Path("unpickled").exists()
+
+
+@pytest.mark.parametrize("description", [{"theta": HALF_TURN}, {"angle_range": (0, 180)}])
+@pytest.mark.parametrize("axes", [(0, 1, 2), (1, 0, 2), (1, 2, 0), (2, 1, 0)])
+@pytest.mark.parametrize(("rows", "columns"), [(6, 64), (90, 64), (90, 90)])
+def test_views_on_any_axis_whichever_lengths_match(description, axes, rows, columns):
+    lines = sinogram(columns=columns)[:, None] * np.linspace(0.4, 1, rows)[:, None]
+    stack = np.float32(np.random.default_rng(0).poisson(5000 * np.exp(-lines)))
+    np.testing.assert_array_equal(stored(load_scan(stack.transpose(axes), **description)), stack)
+
+
+def test_views_last_with_columns_that_the_data_cannot_tell():
+    with pytest.raises(CtridgeError, match="--axes row,column,view"):
+        load_scan(np.random.default_rng(0).random((40, 40, 90)), theta=HALF_TURN)
+
+
+@pytest.mark.parametrize("widening", [257, 256])
+@pytest.mark.parametrize("compression", [None, "lzw"])
+def test_a_grey_palette_gives_the_values(widening, compression):
+    levels, grey = np.arange(255, -1, -1), np.uint8(STACK // 2)
+    palette = np.uint16([levels * widening] * 3)
+    tifffile.imwrite("a.tif", 255 - grey, photometric="palette", colormap=palette, compression=compression)
+    np.testing.assert_array_equal(stored(load_scan("a.tif", theta=HALF_TURN)), grey)
+
+
+def test_a_colour_palette_is_refused_unless_it_is_imagejs_tint():
+    palette = np.uint16([np.arange(256) * 257, np.zeros(256), np.arange(256) * 100])
+    tifffile.imwrite("tinted.tif", np.uint8(GREY), imagej=True, colormap=palette)
+    np.testing.assert_array_equal(stored(load_scan("tinted.tif", theta=HALF_TURN))[:, 0], np.uint8(GREY))
+    tifffile.imwrite("plot.tif", np.uint8(GREY), colormap=palette)
+    with pytest.raises(CtridgeError, match="colour"):
+        load_scan("plot.tif", theta=HALF_TURN)
+
+
+@pytest.mark.parametrize(
+    "how", [{"imagej": True, "metadata": {"axes": "ZCYX"}}, {"ome": True, "metadata": {"axes": "TZYX"}}, {}]
+)
+def test_a_hyperstack_is_not_one_scan(how):
+    tifffile.imwrite("a.tif", STACK.reshape(45, 2, 4, 64), photometric="minisblack", **how)
+    with pytest.raises(CtridgeError, match="hyperstack"):
+        load_scan("a.tif", angle_range=(0, 180))
+    tifffile.imwrite("a.tif", STACK[:, None], photometric="minisblack", **how)
+    np.testing.assert_array_equal(stored(load_scan("a.tif", theta=HALF_TURN)), STACK)
+
+
+def test_jpeg_projections_and_jpeg_previews():
+    Path("scan").mkdir()
+    views = np.uint8(np.rint(230 * np.exp(-sinogram())))[:, None].repeat(8, axis=1)
+    for number, view in enumerate(views):
+        iio.imwrite(f"scan/p{number}.JPG", view, extension=".jpg", quality=98)
+    assert distance(image_of("scan", angle_range=(0, 180), slices=4), truth()) < 0.08
+    for number, view in enumerate(views):
+        tifffile.imwrite(f"scan/p{number}.tif", view)
+    np.testing.assert_array_equal(stored(load_scan("scan", angle_range=(0, 180))), views)
+
+
+def write_mrc(values, changes):
+    mrcfile.write("a.mrc", values)
+    content = bytearray(Path("a.mrc").read_bytes())
+    for offset, replacement in changes.items():
+        content[offset : offset + len(replacement)] = replacement
+    Path("a.mrc").write_bytes(content)
+
+
+@pytest.mark.parametrize(("flags", "kind"), [(0, "u1"), (8, "u1"), (1, "i1"), (9, "i1")])
+def test_imod_says_whether_bytes_are_signed(flags, kind):
+    values = np.full((90, 2, 8), 200, np.uint8)
+    write_mrc(values.view("i1"), {152: np.int32([1146047817, flags]).tobytes()})
+    np.testing.assert_array_equal(stored(load_scan("a.mrc", theta=HALF_TURN, signal="attenuation")), values.view(kind))
+
+
+@pytest.mark.parametrize("order", "<>")
+@pytest.mark.parametrize("changes", [{212: bytes(4)}, {212: b"D   "}, {208: bytes(8)}])
+def test_mrc_with_stamps_that_the_standard_forbids(order, changes):
+    write_mrc(STACK.astype(f"{order}f4"), changes)
+    np.testing.assert_array_equal(stored(load_scan("a.mrc", theta=HALF_TURN)), STACK)
+
+
+@pytest.mark.parametrize("content", [b"not a tilt series " * 200, bytes(3000), b"\xff" * 3000, b"short"])
+def test_a_file_that_only_has_an_mrc_name(run, content):
+    Path("a.mrc").write_bytes(content)
+    assert "a.mrc" in run("reconstruct a.mrc --range 0 180", status=1).stderr
+
+
+@pytest.mark.parametrize("beam", [34_000, 55_000])
+@pytest.mark.parametrize("fields", [0, 2])
+def test_counts_that_wrapped_in_signed_16_bits(beam, fields):
+    parts = [np.uint16(part) for part in counts(sinogram(), rows=3, flat=beam)][: 1 + fields]
+    scan = load_scan(write_exchange("a.h5", *(part.view("i2") for part in parts)))
+    for stack, part in zip(scan.stacks.values(), parts, strict=True):
+        np.testing.assert_array_equal(stack.read([0, 1, 2]), part)
+
+
+def test_flats_alone_may_have_wrapped():
+    data, flats, darks = (np.uint16(part) for part in counts(sinogram() + 0.6, rows=3, flat=50_000))
+    scan = load_scan(write_exchange("a.h5", data.view("i2"), flats.view("i2"), darks.view("i2")))
+    np.testing.assert_array_equal(scan.flats.read([0, 1, 2]), flats)
+
+
+@pytest.mark.parametrize("offset", [0, -1000, -25_000])
+def test_signed_attenuation_stays_as_it_is(offset):
+    values = np.int16(np.random.default_rng(0).normal(sinogram() * 15_000 + offset, 300))
+    np.testing.assert_array_equal(stored(load_scan(values, theta=HALF_TURN))[:, 0], values)
+
+
+def test_counts_that_were_shifted_to_fit_a_signed_type():
+    assert distance(image_of(np.int8(np.rint(250 * np.exp(-sinogram()) - 128)), theta=HALF_TURN), truth()) < 0.07
+    shifted = np.int16(50_000 * np.exp(-sinogram()) - 32768)
+    with pytest.raises(CtridgeError, match="--darks -32768"):
+        load_scan(shifted, theta=HALF_TURN)
+    assert distance(image_of(shifted, theta=HALF_TURN, darks=-32768), truth()) < 0.07
+
+
+@pytest.mark.parametrize("axes", [(1, 0, 2), (1, 2, 0), (2, 1, 0)])
+def test_a_real_scan_in_any_order_with_no_angles(data, axes):
+    scan = load_scan(data / "neutron_beads")
+    assert load_scan(stored(scan).transpose(axes)).frames.shape == scan.frames.shape

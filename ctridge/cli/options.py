@@ -84,7 +84,7 @@ file_options = together(
 )
 # The arguments of `load_scan`.
 DESCRIBING = {
-    "theta": option("--theta SOURCE", FILE, "The angles: a text, CSV or NPY file, or an array in the scan file."),
+    "theta": option("--theta SOURCE", FILE, "The angles: a text, CSV, NPY, MAT or HDF5 file, or an array of the scan."),
     "angle_range": option("--range START STOP", Number(-1e9, 1e9), "Even angles instead, without STOP.", "angle_range"),
     "endpoint": option("--endpoint", None, "The last view of --range is at STOP."),
     "theta_unit": theta_unit,
@@ -95,8 +95,8 @@ DESCRIBING = {
         "Column of the rotation axis, or its columns in the first and last row. "
         "Default: what the file states, else auto. sweep takes a list with commas.",
     ),
-    "flats": option("--flats P", FILE, "Images of the beam alone: a file, folder or glob."),
-    "darks": option("--darks P", FILE, "Images with no beam: a file, folder or glob."),
+    "flats": option("--flats P", FILE, "The beam alone: a file, folder or glob, an array of the scan, or a number."),
+    "darks": option("--darks P", FILE, "Images with no beam, given in the same ways."),
     "signal": option("--signal", limits.SIGNALS, "Whether -log has been taken. Default: from the file, else the data."),
     "air": option(
         "--air auto|none|VALUE",

@@ -1,4 +1,4 @@
-"""Lists of angles in text, CSV and NPY files."""
+"""Lists of angles in text, CSV and NPY files, and among the arrays of other files."""
 
 import csv
 import math
@@ -10,14 +10,19 @@ import numpy as np
 
 from ctridge.arrays import Doubles
 from ctridge.errors import CtridgeError
+from ctridge.readers.container import angles_in, find_angles, find_entry, listing
+from ctridge.readers.formats import entries_of, file_and_array, has_entries
 from ctridge.readers.npy import map_npy
 from ctridge.readers.reading import reading
 
 Line = tuple[int, list[str]]  # A line's number and its cells.
 
 _MOST_BYTES = 20_000_000
-_ANGLE_HEADING = re.compile(r"angle|theta|alpha|tilt|rotation|omega|[θα°]|(?<![a-z])(deg|rad)(?!io)", re.IGNORECASE)
+_ANGLE_WORD = re.compile("angle|theta|alpha|tilt|rotation|omega|[θα]", re.IGNORECASE)
+_ANGLE_HEADING = re.compile(rf"{_ANGLE_WORD.pattern}|°(?!C)|(?<![a-z])(deg|rad)(?!i[ou])", re.IGNORECASE)
+_COUNTER = re.compile(r"index|indices|(?<![a-z])(idx|id|no|nr|num|number|count(er)?)(?![a-z])", re.IGNORECASE)
 _UNITS = {"deg": r"(?<![a-z])deg(rees?)?(?![a-z])|°", "rad": r"(?<![a-z])rad(ians?)?(?![a-z])"}
+_ANY_UNIT = re.compile(r"[(\[].*[)\]]|\D{0,3}|units?", re.IGNORECASE)
 _UNIT_ALONE = re.compile(rf"[(\[]?({'|'.join(_UNITS.values())})[)\]]?", re.IGNORECASE)
 
 
@@ -26,6 +31,9 @@ def read_angle_file(path: Path) -> tuple[Doubles, str | None]:
 
     The file has one column, one row, or a table in which one heading names the angles.
     """
+    path, name = file_and_array(path)
+    if has_entries(path):
+        return _among_arrays(path, name)
     if path.suffix.lower() == ".npy":
         array = map_npy(path, (1, 2))
         if array.size != max(array.shape):
@@ -51,6 +59,22 @@ def read_angle_file(path: Path) -> tuple[Doubles, str | None]:
     return np.array(angles), units[0] if len(units) == 1 else None
 
 
+def _among_arrays(path: Path, name: str | None) -> tuple[Doubles, str | None]:
+    """The array `name`, or the list that is named like angles, or the only list."""
+    entries = entries_of(path)
+    if name is not None:
+        return angles_in(path, entries, find_entry(path, entries, name))
+    if "angles" in (found := find_angles(path, entries, ())):
+        return found["angles"], found["angle_unit"]
+    lists = {name: entry for name, entry in entries.items() if entry.is_list and max(entry.shape) > 1}
+    if len(lists) != 1 or any(map(_COUNTER.search, lists)):
+        raise CtridgeError(
+            f"{path} does not show which array holds the angles:{listing(lists or entries)}\n"
+            f"Name it, as in --theta {path}:NAME."
+        )
+    return angles_in(path, entries, *lists)
+
+
 def _table(content: str) -> tuple[list[str], list[Line]]:
     """The cells of the last line above the numbers, and of the lines from there on."""
     texts = [(number, line) for number, line in enumerate(content.splitlines(), 1) if line.strip(' \t,;"')]
@@ -69,13 +93,32 @@ def _table(content: str) -> tuple[list[str], list[Line]]:
         mistyped = re.search(r"\d", values) and not re.search(r"[^\W\d_]{2}|/", values)  # Such as (30) or 3O.
         if values.strip() and (lines or under_heading or mistyped or numeric == sum(map(bool, cells))):
             lines.append((number, cells))
-        elif not lines and len(cells) <= len(heading) and any(_UNIT_ALONE.fullmatch(cell) for cell in cells):
-            heading = [f"{title} {unit}" for title, unit in zip_longest(heading, cells, fillvalue="")]
+        elif not lines and _only_units(cells, heading):
+            heading = _with_units(heading, cells, aligned=delimiter != " " or len(cells) == len(heading))
         elif not lines:
             heading = cells
     if delimiter == " " and any(len(cells) != len(heading) for _, cells in lines):
         heading = [" ".join(heading)]  # Its words are not its columns.
     return heading, lines
+
+
+def _only_units(cells: list[str], heading: list[str]) -> bool:
+    """Is this row the units of `heading`, and not a new heading under a title?"""
+    if len(cells) > len(heading) or any(map(_ANGLE_WORD.search, cells)):
+        return False
+    return any(map(_UNIT_ALONE.fullmatch, cells)) or (len(heading) > 1 and all(map(_ANY_UNIT.fullmatch, cells)))
+
+
+def _with_units(heading: list[str], units: list[str], aligned: bool) -> list[str]:
+    """Spaces do not show which cells of a row are empty, so a unit then goes to each column that it may be for."""
+    if aligned:
+        return [f"{title} {unit}" for title, unit in zip_longest(heading, units, fillvalue="")]
+    unit, named = next(filter(_UNIT_ALONE.fullmatch, units), ""), list(filter(_names_angles, heading))
+    return [f"{title} {unit}" if title in named or not named else title for title in heading]
+
+
+def _names_angles(title: str) -> bool:
+    return bool(_ANGLE_HEADING.search(title)) and not _COUNTER.search(title)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -89,11 +132,15 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _angle_cells(path: Path, heading: list[str], lines: list[Line]) -> tuple[str, list[tuple[int, str]]]:
     """The angles' heading, and their cells with line numbers."""
-    named = [index for index, title in enumerate(heading) if _ANGLE_HEADING.search(title)]
+    named = [index for index, title in enumerate(heading) if _names_angles(title)]
     filled = [(number, cell) for number, cells in lines for cell in cells if cell]
     if len(named) == 1 and len(heading) > 1 and all(len(cells) <= len(heading) for _, cells in lines):
         return heading[named[0]], [(number, "".join(cells[named[0] : named[0] + 1])) for number, cells in lines]
     if len(filled) == len(lines) or len(lines) == 1:
+        # The heading of the filled column, if it is a word or two and no title.
+        title = "".join(heading[len(lines[0][1]) - 1 :][:1]) if len(lines) > 1 else ""
+        if len(title.split()) <= 2 and _COUNTER.search(title):
+            raise CtridgeError(f"The only numbers in {path} are headed {title!r}.\nHead a column of angles 'angle'.")
         return " ".join(heading), filled
     number, cells = next(line for line in lines if sum(map(bool, line[1])) > 1)
     raise CtridgeError(

@@ -30,6 +30,8 @@ class Entry:
     frames: Callable[[], Frames]
     unit: str = ""
     files: Callable[[], list[Path]] = list
+    address: object = None
+    """The same for all names of one stack, in a format with links."""
 
     @staticmethod
     def of(array: NDArray[Any]) -> "Entry":
@@ -88,11 +90,21 @@ def find_angles(path: Path, entries: Entries, lengths: tuple[int, ...]) -> dict[
     return {"angles": angles, "angle_unit": unit, "angle_source": f"{name} in {path}"}
 
 
+def images_among(entries: Entries) -> dict[str, Entry]:
+    """The arrays that could be images, each under the first of its names."""
+    first = {entry.address or name: name for name, entry in reversed(list(entries.items())) if entry.is_images}
+    return {name: entry for name, entry in entries.items() if name in first.values()}
+
+
+def role_in(name: str) -> str | None:
+    return role_of(words_in(_place(name)[1]))
+
+
 def scan_among(path: Path, entries: Entries, dataset: str | None) -> Scan:
     """The array `dataset`, or the only one that could be a scan, with the flats, darks and angles named beside it."""
-    roles = {name: role_of(words_in(_place(name)[1])) for name in entries}
+    roles = {name: role_in(name) for name in entries}
     if dataset is None:
-        images = {name: entry for name, entry in entries.items() if entry.is_images}
+        images = images_among(entries)
         candidates = {name: entry for name, entry in images.items() if roles[name] is None} or images
         if len(candidates) != 1:
             problem = (
@@ -112,14 +124,14 @@ def scan_among(path: Path, entries: Entries, dataset: str | None) -> Scan:
         ]
         parts = [part for part in parts if max(part.shape) > 1]
         if parts:
-            fields[f"{role}s"] = Frames.joined([_pages(part) for part in parts])
+            fields[f"{role}s"] = Frames.joined([pages_of(part) for part in parts])
     angles = find_angles(path, beside, entries[name].shape) or find_angles(path, entries, entries[name].shape)
     return Scan(str(path), entries[name].frames(), files=(path, *entries[name].files()), **fields, **angles)
 
 
-def _pages(entry: Entry) -> Frames:
+def pages_of(entry: Entry) -> Frames:
     """An array with fewer than three axes is one frame."""
-    return entry.frames() if len(entry.shape) == 3 else Frames.of(np.array(entry.values(), ndmin=3))
+    return entry.frames() if len(entry.shape) >= 3 else Frames.of(np.array(entry.values(), ndmin=3))
 
 
 def _place(name: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ A simulated scan adds the group /ctridge, whose attributes state the image size,
 any fan, and whose `reference` is the true image.
 """
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,9 @@ FORMAT_VERSION = 1
 
 DATA, FLATS, DARKS, THETA = (f"exchange/{name}" for name in ("data", "data_white", "data_dark", "theta"))
 PIXEL_SIZE = "measurement/instrument/detector/actual_pixel_size_x"
+# What the APS's tomoscan writes.
+_RESOLUTION, _ACQUISITION = "measurement/instrument/detection_system/objective/resolution", "process/acquisition"
+_log = logging.getLogger(__name__)
 
 
 def is_exchange(path: Path, dataset: str | None) -> bool:
@@ -49,7 +53,7 @@ def read_exchange(path: Path, entries: Entries) -> Scan:
             pixel_size=hdf5.length_in_mm(entries, PIXEL_SIZE),
             files=(path, *(source for name in (DATA, *fields) for source in hdf5.source_files(file[name]))),
         )
-        return _with_simulation(scan, file["ctridge"]) if "ctridge" in file else scan
+        return _with_simulation(scan, file["ctridge"]) if "ctridge" in file else _with_settings(scan, entries)
 
 
 def _present(file: h5py.File, name: str) -> bool:
@@ -70,6 +74,26 @@ def _field(path: Path, file: h5py.File, name: str, data_order: tuple[int, ...] |
     if file[name].ndim == 2:
         return replace(frames, order=(1, 0, 2)) if file[DATA].ndim == 3 else frames
     return replace(frames, order=_stated_order(file[name]) or data_order or frames.order)
+
+
+def _with_settings(scan: Scan, entries: Entries) -> Scan:
+    """Where arrays are missing, the settings of the acquisition may stand for them."""
+    for role in ("flat", "dark"):
+        level, stored = hdf5.number(entries, f"{_ACQUISITION}/{role}_fields/{role}_field_value"), scan.stacks
+        if level <= 0 or (f"{role}s" in stored and stored[f"{role}s"].take(0, [0]).any()):
+            continue
+        # Normalised data may still carry the settings of their raw counts.
+        if (scan.frames.read([scan.views // 2], axis=0) > level / (1 if role == "dark" else 100)).any():
+            _log.info("The %s is %g in every pixel, as %s states.", role, level, scan.name)
+            scan = replace(scan, reinterpreted=True, **{f"{role}s": Frames.constant(level)})  # type: ignore[arg-type]
+    if not scan.pixel_size and (resolution := hdf5.length_in_mm(entries, _RESOLUTION, "um")):
+        scan = replace(scan, pixel_size=resolution, reinterpreted=True)
+    for name in (f"{_ACQUISITION}/rotation/rotation_", f"{_ACQUISITION}/rotation/"):
+        if scan.angles is None and (step := hdf5.number(entries, f"{name}step")):
+            angles = hdf5.number(entries, f"{name}start") + step * np.arange(scan.views)
+            source = f"{name}step in {scan.name}"
+            scan = replace(scan, angles=angles, angle_unit="deg", angle_source=source, reinterpreted=True)
+    return scan
 
 
 def _with_simulation(scan: Scan, group: h5py.Group) -> Scan:

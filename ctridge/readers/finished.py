@@ -10,9 +10,9 @@ from ctridge.arrays import Array, Doubles
 from ctridge.errors import CtridgeError, check_count
 from ctridge.frames import Frames
 from ctridge.limits import MAX_SIZE
-from ctridge.readers.images import IMAGE_SUFFIXES, image_frames
+from ctridge.readers.images import JPEG_SUFFIXES, LOSSLESS_SUFFIXES, image_frames
 from ctridge.readers.npy import map_npy
-from ctridge.readers.reading import MM_PER_UNIT, as_grey, check_numbers, reading
+from ctridge.readers.reading import MM_PER_UNIT, check_numbers, reading
 
 _MM_PER_TIFF_UNIT = {2: 25.4, 3: 10.0}
 _WATER_PER_MM = 0.02  # At about 60 keV.
@@ -38,11 +38,11 @@ def open_finished(path: Path, colour: bool = False) -> Finished:
         return _hdf5(path)
     if suffix == ".npy":
         return Finished(image_frames(path), map_npy(path, (2, 3)).ndim == 3)
-    if suffix in IMAGE_SUFFIXES:
+    if suffix in LOSSLESS_SUFFIXES:
         pages = image_frames(path, colour)
         return Finished(pages, pages.shape[0] > 1, *(() if suffix == ".png" else tiff_facts(path)))
     # DICOM files are named in every way, and often have no suffix.
-    return _jpeg(path, colour) if suffix in (".jpg", ".jpeg") else _dicom(path)
+    return Finished(image_frames(path, colour), False) if suffix in JPEG_SUFFIXES else _dicom(path)
 
 
 def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
@@ -57,19 +57,6 @@ def read_image(path: Path, colour: bool = False) -> tuple[Array, float | None]:
     if bad := np.count_nonzero(~np.isfinite(image := found.pages.read([0], axis=0)[0])):
         raise CtridgeError(f"{path} has {bad} pixels that are not finite numbers.")
     return image, None
-
-
-def _jpeg(path: Path, colour: bool) -> Finished:
-    import imageio.v3 as iio
-
-    def decoded() -> Array:
-        with reading(path):
-            return as_grey(path, iio.imread(path, plugin="pillow", mode="RGB", rotate=True), colour).astype(np.float32)
-
-    with reading(path):
-        stated = iio.immeta(path, plugin="pillow", exclude_applied=False)
-    width, height = stated["shape"][:: -1 if stated.get("Orientation") in (5, 6, 7, 8) else 1]  # EXIF's quarter turns.
-    return Finished(Frames.loaded((1, height, width), decoded, 12 * height * width), False)
 
 
 def _dicom(path: Path) -> Finished:

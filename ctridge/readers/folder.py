@@ -4,7 +4,7 @@ import glob
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
@@ -16,61 +16,71 @@ from numpy.typing import NDArray
 from ctridge.errors import CtridgeError
 from ctridge.frames import Frames
 from ctridge.inputs import note
-from ctridge.readers.images import IMAGE_SUFFIXES, image_frames
-from ctridge.readers.reading import role_of, words_in
+from ctridge.readers.images import JPEG_SUFFIXES, LOSSLESS_SUFFIXES, image_frames
+from ctridge.readers.reading import role_of, words_in_file
 from ctridge.scan import Scan
 
 # A sign counts only after another separator: tilt_-20 is negative, and scan-20 is not.
 _NUMBER = re.compile(r"(?:(?<=[_ =(/\\])[-+])?[0-9]+(?:\.[0-9]+)?")
 _DIGITS = re.compile("[0-9]+")
-_FLAT_FILES = {"ref", "refs", "io"}  # Among arrays, such a name could be anything.
 _STRAY = 2  # So few files with another kind of name are not a second series.
+_MINOR = 0.1  # Nor is this share of the projections, once it cannot be the flats or the darks.
 _log = logging.getLogger(__name__)
 
 
-def list_images(source: Path) -> list[Path]:
-    """The image files that a file name, a folder or a glob stands for."""
-    if source.is_file():
-        return [source]
+def list_files(source: Path) -> list[Path]:
+    """What a folder holds, or a glob matches."""
     if not source.is_dir() and not glob.has_magic(str(source)):
         raise CtridgeError(f"{source} does not exist.")
     pattern = str(Path(glob.escape(str(source)), "*") if source.is_dir() else source)
     found = sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207  Path.glob takes no absolute pattern.
-    images = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".")]
-    if not images:
-        raise CtridgeError(f"{source} has no TIFF or PNG images.{_folders_inside(source)}")
-    note(*images)
-    return images
+    return [path for path in found if not path.name.startswith(".")]
 
 
-def read_folder(source: Path, exclude: Collection[Path]) -> Scan:
-    """`exclude` holds the files that the user named as flats or darks."""
-    excluded = {path.absolute() for path in exclude}
-    everything = list_images(source)
-    series: dict[str, list[Path]] = defaultdict(list)
-    for path in everything:
-        if path.absolute() not in excluded:
-            series[_NUMBER.sub("#", str(path.with_suffix("")))].append(path)
-    roles = _roles(series)
-    projections = _projections(source, [series[name] for name in series if roles[name] is None])
+def with_suffix(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
+    return [path for path in paths if path.suffix.lower() in suffixes]
+
+
+def no_images(source: Path) -> CtridgeError:
+    return CtridgeError(f"{source} has no TIFF, PNG or JPEG images.{_folders_inside(source)}")
+
+
+def read_folder(source: Path, given: Mapping[str, Collection[Path]]) -> Scan:
+    """`given` holds the files that the user named, for each of "flat" and "dark" that was named."""
+    excluded, listed = {path.absolute() for paths in given.values() for path in paths}, list_files(source)
+    # Beside a series of TIFF or PNG projections, JPEG files are previews.
+    for suffixes in (LOSSLESS_SUFFIXES, LOSSLESS_SUFFIXES + JPEG_SUFFIXES):
+        everything, series = with_suffix(listed, suffixes), defaultdict[str, list[Path]](list)
+        for path in everything:
+            if path.absolute() not in excluded:
+                series[_NUMBER.sub("#", str(path.with_suffix("")))].append(path)
+        roles = _roles(series)
+        unnamed = [series[name] for name in series if roles[name] is None]
+        if any(len(paths) > _STRAY for paths in unnamed):
+            break
+    if not everything:
+        raise no_images(source)
+    note(*everything)
     fields = {
         role: [path for name in series if roles[name] == role for path in series[name]] for role in ("flat", "dark")
     }
+    projections = _projections(source, unnamed, complete=all(fields[role] or role in given for role in fields))
     ordered, missing = _in_order(projections, list(set(everything) - set(projections)))
     return Scan(
         str(source),
         _one_page_each(ordered),
         axes_known=any(fields.values()),  # Else the files may be sinograms.
-        flats=all_pages(fields["flat"]) if fields["flat"] else None,
-        darks=all_pages(fields["dark"]) if fields["dark"] else None,
+        flats=all_pages(fields["flat"]) if fields["flat"] and "flat" not in given else None,
+        darks=all_pages(fields["dark"]) if fields["dark"] and "dark" not in given else None,
+        series={"view": ordered, **{role: paths for role, paths in fields.items() if paths and role not in given}},
         missing=missing,
         files=tuple(everything),
     )
 
 
-def all_pages(paths: Sequence[Path]) -> Frames:
+def all_pages(paths: Sequence[Path], pages: Callable[[Path], Frames] = image_frames) -> Frames:
     """The pages of some files, one after another."""
-    parts = [image_frames(path) for path in paths]
+    parts = [pages(path) for path in paths]
     for path, part in zip(paths, parts, strict=True):
         _check_shape(path, part.shape[1:], paths[0], parts[0].shape[1:])
     return Frames.joined(parts)
@@ -78,7 +88,8 @@ def all_pages(paths: Sequence[Path]) -> Frames:
 
 def _one_page_each(paths: Sequence[Path]) -> Frames:
     """Only the first file is opened now."""
-    shape, home = (1, *image_frames(paths[0]).shape[1:]), Path.cwd()
+    first, home = image_frames(paths[0]), Path.cwd()
+    shape = (1, *first.shape[1:])
 
     def read(path: Path, axis: int, indices: Sequence[int]) -> NDArray[Any]:
         frames = image_frames(path if Path.cwd() == home else home / path)
@@ -92,7 +103,7 @@ def _one_page_each(paths: Sequence[Path]) -> Frames:
             return np.concatenate([read(paths[index], 0, [0]) for index in indices])
         return np.concatenate([read(path, axis, indices) for path in paths])
 
-    return Frames((len(paths), *shape[1:]), take, chunk_shape=shape)
+    return Frames((len(paths), *shape[1:]), take, chunk_shape=shape, dtype=first.dtype)
 
 
 def _check_shape(path: Path, shape: tuple[int, ...], first: Path, expected: tuple[int, ...]) -> None:
@@ -102,7 +113,7 @@ def _check_shape(path: Path, shape: tuple[int, ...], first: Path, expected: tupl
 
 def _roles(series: dict[str, list[Path]]) -> dict[str, str | None]:
     """Flat, dark or None for each series. A word in the name of the longest, as in white_oak_001, is no role."""
-    words = {name: {"flat" if word in _FLAT_FILES else word for word in words_in(Path(name).name)} for name in series}
+    words = {name: words_in_file(Path(name).name) for name in series}
     roles = {name: role_of(words[name]) for name in series}
     long = sorted((name for name in series if len(series[name]) > _STRAY), key=lambda name: len(series[name]))
     if long and all(roles[name] for name in long):
@@ -110,19 +121,26 @@ def _roles(series: dict[str, list[Path]]) -> dict[str, str | None]:
     return roles
 
 
-def _projections(source: Path, series: list[list[Path]]) -> list[Path]:
+def _projections(source: Path, series: list[list[Path]], complete: bool) -> list[Path]:
+    """The longest series. `complete` says that flats and darks are both known."""
     series = sorted(series, key=len, reverse=True)
     if not series or len(series[0]) < 2:
         raise CtridgeError(f"{source} has no numbered series of projections.{_folders_inside(source)}")
-    if len(series) > 1 and (len(series[1]) > _STRAY or len(series[0]) <= _STRAY):
+    if len(series) > 1 and (
+        len(series[1]) > max(_STRAY, complete * _MINOR * len(series[0])) or len(series[0]) <= _STRAY
+    ):
         listed = "".join(f"\n  {len(paths)} like {paths[0].name}" for paths in series[:8])
         raise CtridgeError(
             f"{source} has several series of images:{listed}\n"
             "Choose the projections with a quoted glob, and name the others with --flats and --darks."
         )
-    if strays := [path.name for paths in series[1:] for path in paths]:
+    if strays := [described(paths) for paths in series[1:]]:
         _log.warning("Left out %s, named unlike the projections.", ", ".join(strays[:8]))
     return series[0]
+
+
+def described(paths: Sequence[Path]) -> str:
+    return f"{len(paths)} files like {paths[0]}" if paths[1:] else str(paths[0])
 
 
 def _in_order(paths: list[Path], others: list[Path]) -> tuple[list[Path], str]:

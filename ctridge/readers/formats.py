@@ -1,7 +1,7 @@
 """The table of scan formats. A module is imported only for its own files."""
 
 import glob
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -23,16 +23,16 @@ class _Format(NamedTuple):
 
 _FORMATS = (
     _Format(".npy", "npy:read_npy"),
-    _Format(".tif .tiff .png", "images:read_image_scan"),
+    _Format(".tif .tiff .png .jpg .jpeg", "images:read_image_scan"),
     _Format(".mrc .mrcs .st .ali", "mrc:read_mrc"),
     _Format(".npz", "npz:read_npz", "npz:npz_entries"),
     _Format(".mat", "matlab:read_matlab", "matlab:matlab_entries"),
-    _Format(".h5 .hdf5 .hdf .nx .nxs", "hdf5_scan:read_hdf5_scan", "hdf5:hdf5_entries"),
+    _Format(".h5 .hdf5 .hdf .nx .nxs .nex", "hdf5_scan:read_hdf5_scan", "hdf5:hdf5_entries"),
 )
 
 
-def read_scan(path: Path, dataset: str | None, exclude: Collection[Path] = ()) -> Scan:
-    """What a file, a folder or a glob states. A folder's projections do not include `exclude`."""
+def read_scan(path: Path, dataset: str | None, given: Mapping[str, Collection[Path]] | None = None) -> Scan:
+    """What a file, a folder or a glob states. `given` holds the files that the user names for each role."""
     if not path.exists() and not glob.has_magic(str(path)):
         raise CtridgeError(f"{path} does not exist.")
     kind = _format(path)
@@ -43,7 +43,7 @@ def read_scan(path: Path, dataset: str | None, exclude: Collection[Path] = ()) -
         scan: Scan = _function(kind.reader)(path, dataset) if kind.entries else _function(kind.reader)(path)
         return scan
     if path.is_dir() or not path.exists():
-        return read_folder(path, exclude)
+        return read_folder(path, given or {})
     known = " ".join(kind.suffixes for kind in _FORMATS)
     raise CtridgeError(f"{path} is not a kind of scan that ctridge reads.\nGive a folder of images, or one of {known}.")
 
@@ -53,6 +53,16 @@ def entries_of(path: Path) -> Entries:
     kind = _format(path)
     entries: Entries = _function(kind.entries)(path) if kind and kind.entries else {}
     return entries
+
+
+def has_entries(path: Path) -> bool:
+    return bool((kind := _format(path)) and kind.entries)
+
+
+def file_and_array(source: Path) -> tuple[Path, str | None]:
+    """Splits `flats.h5:entry/data`. Any other path names no array."""
+    file, _, name = str(source).rpartition(":")
+    return (Path(file), name) if not source.exists() and has_entries(Path(file)) else (source, None)
 
 
 def _format(path: Path) -> _Format | None:

@@ -71,7 +71,8 @@ def _entry(path: Path, name: str, dataset: h5py.Dataset) -> Entry:
 
     unit = text(dataset.attrs.get("units", dataset.attrs.get("unit", ""))).lower()
     files = partial(later, lambda _, file, name: source_files(file[name]))
-    return Entry(dataset.shape, partial(later, read_values), partial(later, lazy_frames), unit, files)
+    address = (dataset.file.filename, h5py.h5o.get_info(dataset.id).addr) if dataset.ndim > 1 else None
+    return Entry(dataset.shape, partial(later, read_values), partial(later, lazy_frames), unit, files, address)
 
 
 def report_broken_link(path: Path, name: str) -> None:
@@ -176,16 +177,21 @@ def lazy_frames(path: Path, file: h5py.File, name: str) -> Frames:
     packed = dataset.chunks if dataset.id.get_create_plist().get_nfilters() else None
     chunks = (1, *dataset.shape[1:]) if dataset.is_virtual else packed or (*[1] * (dataset.ndim - 1), dataset.shape[-1])
     shape, chunk_shape = ((one[0], 1, one[1]) if flat else one for one in (dataset.shape, chunks))
-    return Frames(shape, take, chunk_shape=chunk_shape)
+    return Frames(shape, take, chunk_shape=chunk_shape, dtype=dataset.dtype)
 
 
-def length_in_mm(entries: Entries, name: str) -> float | None:
-    """A length that is there, is not zero and states its unit, without its sign."""
+def number(entries: Entries, name: str) -> float:
+    """A setting, which may be stored once for each frame. It is 0 if it is absent or not finite."""
     entry = entries.get(name)
-    length = abs(float(np.ravel(entry.values())[0])) if entry and (entry.is_list or entry.shape == ()) else 0
-    if entry is None or not 0 < length < np.inf:
+    value = float(np.ravel(entry.values())[0]) if entry and (entry.is_list or entry.shape == ()) else 0
+    return value if np.isfinite(value) else 0
+
+
+def length_in_mm(entries: Entries, name: str, usual_unit: str = "") -> float | None:
+    """A length that is there, is not zero and has a known unit, without its sign."""
+    if not (length := abs(number(entries, name))):
         return None
-    if entry.unit not in MM_PER_UNIT:
+    if (unit := entries[name].unit or usual_unit) not in MM_PER_UNIT:
         _log.info("%s states no known unit, so it is not used.", name)
         return None
-    return length * MM_PER_UNIT[entry.unit]
+    return length * MM_PER_UNIT[unit]

@@ -93,7 +93,8 @@ def _unread(path: Path, name: str, shape: tuple[int, ...], kind: str) -> Entry:
         check_numbers(f"{name} in {path}", array.shape, array.dtype, (array.ndim,))
         return array
 
-    return Entry(shape, values, lambda: Frames.loaded(shape, values, np.dtype(kind).itemsize * math.prod(shape)))
+    resident = np.dtype(kind).itemsize * math.prod(shape)
+    return Entry(shape, values, lambda: replace(Frames.loaded(shape, values, resident), dtype=np.dtype(kind)))
 
 
 def _flatten(struct: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -1,11 +1,13 @@
 """NXtomo, and other files in which an `image_key` tells projections from flats and darks."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname
 
 import numpy as np
 
+from ctridge.arrays import Doubles, Indices
 from ctridge.errors import CtridgeError
 from ctridge.geometry import FanSource
 from ctridge.readers import hdf5
@@ -15,6 +17,9 @@ from ctridge.scan import Scan
 PROJECTION, FLAT, DARK = 0, 1, 2
 _ALIGNMENT = -1  # In image_key_control. These frames count as projections in image_key.
 _NARROWEST_FAN = 0.005  # The detector's half-width over its distance from the source. A synchrotron is far below it.
+_LEAST_MAGNIFICATION = 1.01  # A pixel size is seldom known better than this.
+_MONITORS = ("control/data", "instrument/diode/data", "diode/data")
+_log = logging.getLogger(__name__)
 
 
 def keyed_data(path: Path, entries: Entries, dataset: str | None) -> tuple[str, str] | None:
@@ -47,12 +52,15 @@ def keyed_data(path: Path, entries: Entries, dataset: str | None) -> tuple[str, 
     return next(iter(detectors or fitting), None)
 
 
-def read_nexus(path: Path, entries: Entries, data: str, key: str) -> Scan:
-    kinds = entries[key].values().astype(int)
-    control = entries.get(f"{key}_control")
+def frame_kinds(entries: Entries, key: str) -> Indices:
+    kinds, control = entries[key].values().astype(int), entries.get(f"{key}_control")
     if control and control.shape == kinds.shape:
         kinds[control.values() == _ALIGNMENT] = _ALIGNMENT
-    frames = entries[data].frames()
+    return kinds
+
+
+def read_nexus(path: Path, entries: Entries, data: str, key: str) -> Scan:
+    kinds, frames = frame_kinds(entries, key), entries[data].frames()
     views, flats, darks = (np.flatnonzero(kinds == kind) for kind in (PROJECTION, FLAT, DARK))
     if not views.size:
         raise CtridgeError(f"{key} in {path} marks none of its {kinds.size} frames as a projection.")
@@ -64,6 +72,10 @@ def read_nexus(path: Path, entries: Entries, data: str, key: str) -> Scan:
     else:
         inside = {name: entry for name, entry in entries.items() if name.startswith(f"{root}/") or "/" not in name}
         angles = find_angles(path, inside, (kinds.size, views.size))
+    # The key may have been found by a link in a group of plottable data, and the entry may lie inside another.
+    keys = [name for name in (key, *entries) if name.startswith(f"{root}/") and name.endswith("/image_key")]
+    detector = dirname(next((name for name in keys if "/instrument/" in name), key))
+    entry = detector.partition("/instrument/")[0] if "/instrument/" in detector else root
     scan = Scan(
         str(path),
         frames.pages(views),
@@ -71,18 +83,60 @@ def read_nexus(path: Path, entries: Entries, data: str, key: str) -> Scan:
         is_view=kinds == PROJECTION,
         flats=frames.pages(flats) if flats.size else None,
         darks=frames.pages(darks) if darks.size else None,
+        monitor=_monitor(entries, entry, kinds),
+        flips=_flips(path, entries, entry, detector),
         files=(path, *entries[data].files()),
         **angles,  # type: ignore[arg-type]
     )
-    return _with_distances(scan, entries, root, dirname(key))
+    return _with_distances(scan, entries, entry, detector)
 
 
-def _with_distances(scan: Scan, entries: Entries, root: str, detector: str) -> Scan:
+def _monitor(entries: Entries, entry: str, kinds: Indices) -> Doubles | None:
+    """From the first monitor that has a reading for every view, and varies."""
+    for monitor in filter(None, (entries.get(f"{entry}/{name}") for name in _MONITORS)):
+        owners = kinds if monitor.shape == kinds.shape else kinds[kinds == PROJECTION]
+        if monitor.shape == owners.shape:
+            readings = monitor.values().astype(np.float64)
+            usable = np.isfinite(readings) & (readings > 0)
+            views, flats = readings[owners == PROJECTION], readings[usable & (owners == FLAT)]
+            if usable[owners == PROJECTION].all() and np.ptp(views):
+                return np.asarray(views / (flats.mean() if flats.size else np.median(views)))
+    return None
+
+
+def _flips(path: Path, entries: Entries, entry: str, detector: str) -> tuple[bool, bool]:
+    """Up-down and left-right, from half turns of the detector or, in older files, from two flags."""
+    turned = np.zeros(2, bool)
+    with hdf5.opened(path) as file:
+        stated = file[entry].attrs
+        # Before its version 2, the ESRF's NXtomo had z upwards and x along the beam. NeXus has y and z.
+        old = "NeXus_Coordinate_System" not in stated and hdf5.text(stated.get("version", "")).startswith(("0.", "1."))
+        for name in (name for name in entries if dirname(name) == f"{detector}/transformations"):
+            if hdf5.text(file[name].attrs.get("transformation_type", "")) != "rotation":
+                continue
+            degrees = hdf5.number(entries, name) * (180 / np.pi if entries[name].unit.startswith("rad") else 1)
+            axis = np.abs(np.roll(file[name].attrs.get("vector", (0, 0, 0)), -old)) > 1e-3
+            if abs(degrees % 360 - 180) < 0.01 and axis.sum() == 1:
+                turned ^= axis[:2] | axis[2]
+            elif abs((degrees + 180) % 360 - 180) >= 0.01:
+                _log.info("The detector's rotation of %g° in %s is not applied.", degrees, name)
+    rows, columns = (bool(hdf5.number(entries, f"{detector}/{name}_flipped")) for name in "yx")
+    return bool(turned[0]) or rows, bool(turned[1]) or columns
+
+
+def _with_distances(scan: Scan, entries: Entries, entry: str, detector: str) -> Scan:
     def length(name: str) -> float | None:
         return hdf5.length_in_mm(entries, name)
 
-    pitch, source = length(f"{detector}/x_pixel_size"), length(f"{root}/instrument/source/distance")
-    behind = length(f"{detector}/distance") or 0
-    if pitch and source and pitch * scan.columns / 2 > _NARROWEST_FAN * (source + behind):
-        return replace(scan, pixel_size=pitch, source=FanSource(source, source + behind).scaled(pitch))
-    return replace(scan, pixel_size=length(f"{root}/sample/x_pixel_size") or pitch)
+    pitch, source = length(f"{detector}/x_pixel_size"), length(f"{entry}/instrument/source/distance")
+    behind, stated = length(f"{detector}/distance") or 0, length(f"{entry}/sample/x_pixel_size")
+    magnification = 1 + behind / source if source else 1
+    at_sample = stated or length(f"{detector}/x_magnified_pixel_size")
+    # A lens behind the scintillator magnifies too. Only the pixel size at the sample allows for both.
+    lens = at_sample and at_sample != pitch and not np.isclose(at_sample * magnification, pitch or 0, 0.01, 0)
+    seen = at_sample * magnification if at_sample and lens else pitch
+    if seen and source and seen * scan.columns / 2 > _NARROWEST_FAN * (source + behind):
+        fan = FanSource(source, source + behind).scaled(seen)
+        return replace(scan, pixel_size=seen, source=fan, reinterpreted=seen != pitch)
+    size = at_sample or (pitch / magnification if pitch and magnification > _LEAST_MAGNIFICATION else pitch)
+    return replace(scan, pixel_size=size, reinterpreted=size != (stated or pitch))

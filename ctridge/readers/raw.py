@@ -45,4 +45,4 @@ def raw_frames(
                     found[place] = page[:, list(indices)]
         return found
 
-    return Frames(shape, take, chunk_shape=(1, 1, width))
+    return Frames(shape, take, chunk_shape=(1, 1, width), dtype=np.dtype(dtype))

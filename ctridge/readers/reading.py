@@ -17,6 +17,7 @@ MM_PER_UNIT = {"m": 1e3, "meter": 1e3, "metre": 1e3, "cm": 10.0, "mm": 1.0, "mil
 MM_PER_UNIT |= dict.fromkeys(("um", "µm", "μm", "micron", "microns", "micrometer", "micrometre"), 1e-3)
 
 _ROLES = {"dark": "dark.*|dc|df|di", "flat": "flat.*|white.*|bright(field)?|openbeam|ob|ff"}
+_FLAT_FILES = {"ref", "refs", "io"}  # Among arrays, such a name could be anything.
 
 
 @contextmanager
@@ -68,7 +69,13 @@ def as_grey(name: object, pixels: NDArray[Any], colour: bool = False) -> NDArray
 
 def words_in(name: str) -> set[str]:
     """The words of a name such as data_white, anglesRad or OB001, in lower case."""
+    name = re.sub("(?i)open[-_ ]?beams?", "_openbeam_", name)
     return {word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+
+
+def words_in_file(name: str) -> set[str]:
+    """The same for a file or a folder, where a few more words stand for a flat."""
+    return {"flat" if word in _FLAT_FILES else word for word in words_in(name)}
 
 
 def role_of(words: set[str]) -> str | None:

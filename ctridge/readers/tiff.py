@@ -41,8 +41,11 @@ def _opened(path: Path) -> Iterator[tifffile.TiffFile]:
         raise CtridgeError(f"{path} is damaged or cut short: {complaints.messages[0]}")
 
 
-def tiff_frames(path: Path, colour: bool = False) -> Frames:
-    """Every page, as (page, y, x), however the pages are grouped into series. `colour` accepts colour as brightness."""
+def tiff_frames(path: Path, colour: bool = False, one_stack: bool = False) -> Frames:
+    """Every page, as (page, y, x), however the pages are grouped into series.
+
+    `colour` accepts colour as brightness. `one_stack` refuses a hyperstack, whose pages run along several axes.
+    """
     with _opened(path) as file:
         pages = [page for page in file.pages if not page.keyframe.is_reduced]
         shapes = {page.shape for page in pages}
@@ -52,7 +55,16 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
         shape = first.imagelength, first.imagewidth
         check_numbers(path, shape, first.dtype, (2,))
         check_count(f"The number of values in a page of {path}", first.size, MAX_RAYS)
-        if len(file.series) == 1 and series.ndim <= 3 and "S" not in series.axes and series.dataoffset is not None:
+        paged = [size for size, axis in zip(series.shape, series.axes, strict=True) if size > 1 and axis not in "YXS"]
+        if one_stack and len(paged) > 1:
+            raise CtridgeError(
+                f"{path} is a hyperstack of shape {series.shape}, with the axes {series.axes}, so it is not one scan.\n"
+                "Save each time step or channel as a stack of its own."
+            )
+        # ImageJ's palette only tints the display, and its pixels are the measurements.
+        indexed = first.photometric == tifffile.PHOTOMETRIC.PALETTE and not file.is_imagej
+        plain = len(file.series) == 1 and series.ndim <= 3 and "S" not in series.axes and not indexed
+        if plain and series.dataoffset is not None:
             # Uncompressed and in one piece. ImageJ saves stacks past 4 GB this way, with only the first page listed.
             dtype = np.dtype(series.dtype).newbyteorder(file.byteorder)
             return raw_frames(path, series.dataoffset, (series.size // first.size, *shape), dtype)
@@ -63,9 +75,17 @@ def tiff_frames(path: Path, colour: bool = False) -> Frames:
         with _opened(whole) as file:
             for number in [numbers[index] for index in indices] if axis == 0 else numbers:
                 frame = file.pages[number].asarray()
-                if channels >= 0:
+                if indexed:
+                    frame = as_grey(path, _palette(file.pages[number])[frame.astype(np.uint16)], colour)
+                elif channels >= 0:
                     frame = as_grey(path, np.moveaxis(frame, channels, -1), colour)
                 frames.append(frame if axis == 0 else frame.take(indices, axis - 1))
         return np.stack(frames)
 
-    return Frames((len(numbers), *shape), take, chunk_shape=(1, *shape))
+    return Frames((len(numbers), *shape), take, chunk_shape=(1, *shape), dtype=first.dtype)
+
+
+def _palette(page: Any) -> NDArray[Any]:
+    """As (index, channel). TIFF widens 8-bit levels to 16 bits, which is undone."""
+    levels = np.asarray(page.aspage().colormap).T
+    return next((levels // factor for factor in (257, 256) if not (levels % factor).any()), levels)

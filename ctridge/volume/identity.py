@@ -1,5 +1,6 @@
 """Whether stored work is of the same input and settings as a run that would resume it."""
 
+import glob
 import hashlib
 import os
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from ctridge.errors import CtridgeError
 from ctridge.inputs import FILES_SAMPLED, sample_of
 from ctridge.methods.table import OPTIONS
 from ctridge.option import option_name
+from ctridge.readers.formats import file_and_array
 from ctridge.readers.reading import reading
 from ctridge.scan import Scan
 from ctridge.volume.version1 import spelled, stamp_of
@@ -30,9 +32,12 @@ class Identity:
         named = list(dict.fromkeys(scan.files))
         linked = scan.inputs.states.keys() - {path.absolute() for path in named}
         digests = [_digest(named + sorted(linked, key=lambda path: path.parts[::-1]))] * bool(linked) + [_digest(named)]
+        if scan.reinterpreted:  # Other digests for the same files.
+            digests = [hashlib.sha256(digest.encode()).hexdigest()[:16] for digest in digests]
         given = {name: value for name, value in options.items() if value is not None and value is not False}
         # Only a file's name counts, so that the command may be run again from another folder.
-        return Identity(tuple(digests), given | {name: Path(given[name]).name for name in _PATHS if name in given})
+        names = {name: _short(name, str(given[name])) for name in _PATHS if name in given}
+        return Identity(tuple(digests), given | names)
 
     def of_input(self, digest: str) -> "Identity":
         return replace(self, inputs=(digest,))
@@ -66,6 +71,14 @@ class Identity:
         """A digest cannot tell an option that was left out from its first default, which may since have changed."""
         stated = (name for name in ("method", *OPTIONS) if name in used and self.given.get(name, "auto") != "auto")
         return [name for name in stated if self.given[name] != used[name]]
+
+
+def _short(option: str, source: str) -> str:
+    """Without a file's folder. Flats and darks keep an array's group, since each may be called `data`."""
+    path, array = file_and_array(Path(source))
+    if array is not None:
+        return f"{path.name}:{array}"
+    return path.name if option == "theta" or path.exists() or glob.has_magic(source) else source
 
 
 def _digest(paths: list[Path]) -> str:

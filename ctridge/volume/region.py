@@ -51,7 +51,7 @@ class Region:
         views = even_angles(scan.default_views or scan.views if angles is None else angles)
         if views.size > scan.views:
             raise CtridgeError(f"--angles asks for {views.size} views, but {scan.name} has {scan.views}.")
-        if slices is None and scan.size is None:
+        if slices is None and scan.size is None and not scan.separate_rows:
             scan.source.check_rows(scan.name, scan.rows)
         size = (scan.size or scan.columns) // factor if size is None else size
         beam = scan.source.scaled(factor).beam(size, views, scan.columns // factor, footprint=scan.footprint)

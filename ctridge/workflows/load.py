@@ -1,7 +1,9 @@
 """From a path and what the user states to a `Scan`."""
 
+import glob
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -11,7 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ctridge.calibration.arrange import in_degrees, settle_axes, with_axes, with_matching_fields
+from ctridge.calibration.arrange import in_degrees, settle_axes, upright, with_axes, with_matching_fields
+from ctridge.calibration.fields import with_named_fields
+from ctridge.calibration.signed import with_true_counts
 from ctridge.errors import CtridgeError, check_choice, check_number
 from ctridge.frames import Frames
 from ctridge.geometry import source_at
@@ -20,15 +24,16 @@ from ctridge.inputs import Inputs
 from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, PIXEL_SIZES, SIGNALS
 from ctridge.readers.angles import read_angle_file
 from ctridge.readers.container import angles_in, find_entry
+from ctridge.readers.fields import named_field, read_field
 from ctridge.readers.finished import read_image
-from ctridge.readers.folder import all_pages, list_images
-from ctridge.readers.formats import entries_of, read_scan
+from ctridge.readers.formats import entries_of, file_and_array, has_entries, read_scan
 from ctridge.readers.reading import check_detector, check_numbers
 from ctridge.scan import Scan
 from ctridge.simulate.scans import sample_scan
 from ctridge.volume.budget import PROGRAM, check_memory
 
 Source = str | PathLike[str]
+Field = Source | np.ndarray | float
 
 _PER_RAY, _UNCOUNTED = 40, 100_000_000  # Bytes to find the axes and units, and those that are free before numba loads.
 _log = logging.getLogger(__name__)
@@ -44,8 +49,8 @@ def load_scan(
     endpoint: bool = False,
     theta_unit: str | None = None,
     clockwise: bool = False,
-    flats: Source | np.ndarray | None = None,
-    darks: Source | np.ndarray | None = None,
+    flats: Field | None = None,
+    darks: Field | None = None,
     signal: str | None = None,
     air: float | str | None = None,
     center: float | tuple[float, float] | str | None = None,
@@ -59,14 +64,19 @@ def load_scan(
 
     The other arguments are the command line's options of the same names (`angle_range` is `--range`),
     and win over what the file states. Readings stay in the file until they are needed.
+
+    `flats` and `darks` are each a file, a folder, a glob, `file:array`, the name of an array in the scan's file,
+    an array in memory, or one number.
     """
     if theta is not None and angle_range is not None:
         raise CtridgeError("Give the angles by --theta or by --range, not both.")
     if signal == "attenuation" and (flats is not None or darks is not None):
         raise CtridgeError("--flats and --darks correct intensities, so they do not go with --signal attenuation.")
     with Inputs().watching() as inputs:
-        (flat_frames, flat_files), (dark_frames, dark_files) = _field("flats", flats), _field("darks", darks)
-        scan = _read(source, dataset, flat_files + dark_files)
+        given = {role: one for role, one in (("flat", flats), ("dark", darks)) if one is not None}
+        fields = {role: _field(role, one, source) for role, one in given.items()}
+        files = {role: paths for role, (_, paths) in fields.items()}
+        scan = _read(source, dataset, files)
         if theta is not None:
             scan = _with_theta(scan, theta)
         elif angle_range is not None:
@@ -74,14 +84,15 @@ def load_scan(
         admit = partial(_admit, memory=memory)
         scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan, admit)
         admit(scan)
-        if flat_frames or dark_frames:
-            scan = replace(scan, signal=None, files=(*scan.files, *flat_files, *dark_files))
-        scan = with_matching_fields(scan.stating("option", flats=flat_frames, darks=dark_frames))
+        scan = _with_fields(scan, fields, signal)
+        if isinstance(source, str | PathLike) and (signal or scan.signal) != "attenuation":
+            # A stated reading of air is in the unit that the scan has without what lies nearby.
+            scan = with_named_fields(scan, files, look_around=air is None or isinstance(air, str))
         if angle_range is not None:
             angles = even_angles(scan.views, *angle_range, endpoint)
             scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
         scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
-        scan = _with_geometry(_with_settings(scan, center, signal, air, footprint), pixel_size, fan)
+        scan = _with_settings(upright(_with_geometry(scan, pixel_size, fan)), center, signal, air, footprint)
         scan = _with_reference(scan, reference)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
     return replace(scan, inputs=inputs, **watched)
@@ -100,9 +111,9 @@ def _admit(scan: Scan, memory: int | None) -> None:
         check_memory(f"Examining {scan.name}", PROGRAM + needed, memory)
 
 
-def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list[Path]) -> Scan:
+def _read(source: Source | np.ndarray | None, dataset: str | None, given: dict[str, list[Path]]) -> Scan:
     if isinstance(source, str | PathLike):
-        return read_scan(Path(source), dataset, exclude)
+        return read_scan(Path(source), dataset, given)
     if dataset is not None:
         raise CtridgeError("--dataset chooses an array of a file, but no file is given.")
     if source is None:
@@ -112,25 +123,40 @@ def _read(source: Source | np.ndarray | None, dataset: str | None, exclude: list
     return Scan("the array", Frames.of(array))
 
 
-def _field(name: str, source: Source | np.ndarray | None) -> tuple[Frames | None, list[Path]]:
-    if source is None:
-        return None, []
-    if isinstance(source, np.ndarray):
-        check_numbers(name, source.shape, source.dtype, (1, 2, 3))
-        return Frames.of(np.array(source, ndmin=3, copy=None)), []
-    paths = list_images(Path(source))
-    return all_pages(paths), paths
+def _field(role: str, source: Field, scan: Source | np.ndarray | None) -> tuple[Frames, list[Path]]:
+    if isinstance(source, str | PathLike):
+        if file_and_array(path := Path(source))[0].exists() or glob.has_magic(str(path)):
+            return read_field(path, role)
+        with suppress(ValueError):
+            source = float(str(path))
+    if isinstance(source, str | PathLike):
+        if isinstance(scan, str | PathLike) and has_entries(Path(scan)):
+            return named_field(Path(scan), str(source)), []
+        raise CtridgeError(f"{source} does not exist.")
+    array = np.asarray(source)
+    check_numbers(f"{role}s", array.shape, array.dtype, (0, 1, 2, 3))
+    if not array.ndim:
+        check_number(f"--{role}s", array.item(), -1e30, 1e30)
+    return Frames.of(np.array(array, ndmin=3, copy=None)), []
+
+
+def _with_fields(scan: Scan, given: dict[str, tuple[Frames, list[Path]]], signal: str | None) -> Scan:
+    for role, (frames, files) in given.items():
+        scan = replace(scan.stating("option", **{f"{role}s": frames}), signal=None, files=(*scan.files, *files))
+    if "flat" in given and scan.monitor is not None:  # Its level in these flats is not known.
+        scan = replace(scan, monitor=scan.monitor / np.median(scan.monitor))
+    return with_true_counts(with_matching_fields(scan), intensities=(signal or scan.signal) != "attenuation")
 
 
 def _with_theta(scan: Scan, theta: Source | ArrayLike) -> Scan:
     if not isinstance(theta, str | PathLike):
         angles, unit, source = np.array(theta, np.float64).ravel(), None, "theta"
-    elif not Path(theta).exists() and scan.files and (entries := entries_of(scan.files[0])):
+    elif not file_and_array(Path(theta))[0].exists() and scan.files and (entries := entries_of(scan.files[0])):
         name = find_entry(scan.files[0], entries, str(theta))
         (angles, unit), source = angles_in(scan.files[0], entries, name), f"{name} in {scan.name}"
     else:
         (angles, unit), source = read_angle_file(Path(theta)), str(theta)
-        scan = replace(scan, files=(*scan.files, Path(theta)))
+        scan = replace(scan, files=(*scan.files, file_and_array(Path(theta))[0]))
     return replace(scan.stating("option", angles=angles), angle_unit=unit, angle_source=source)
 
 
