@@ -43,8 +43,6 @@ class Scan:
     """The frames are stored upside down, and mirrored left to right. `load_scan` undoes both."""
     separate_rows: bool = False
     """The rows are time steps or channels of one slice, and not neighbouring heights."""
-    reinterpreted: bool = False
-    """Release 0.1.0 gave other images from the same files, so work that it began cannot be finished."""
     signal: str | None = None
     air: float | str = "auto"
     """What a ray through air reads after flat correction: a number, "none" or "auto"."""

@@ -89,7 +89,7 @@ def upright(scan: Scan) -> Scan:
     down, mirrored = scan.flips
     if not down and not mirrored:
         return scan
-    scan, notes = replace(scan, flips=(False, False), reinterpreted=True), []
+    scan, notes = replace(scan, flips=(False, False)), []
     if down:
         scan = replace(_flipped(scan, 1), center=scan.center and scan.center[::-1])
         notes.append("upside down, so its rows count from the last")

@@ -27,6 +27,8 @@ def drift(known: Calibration) -> Calibration:
     values = values - levels[:, None, None].astype(np.float32)
     found = _from_edges(values, known)
     if found is not None and np.ptp(found) > _FAINTEST * known.span:
+        # The flats, or a stated level of air, belong to the view whose edge reads nearest to nothing.
+        found += min(np.median(values[..., edge] - found[:, None]) for edge in (0, -1))
         levels = levels + found - np.clip(0, found.min(), found.max())
     if not levels.any():
         return known

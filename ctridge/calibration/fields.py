@@ -98,12 +98,12 @@ def with_named_fields(scan: Scan, given: Mapping[str, list[Path]], look_around: 
             if paths := _without_views(paths, role, views):
                 _log.info("Took the %ss from %s.", role, described(paths))
                 in_use += paths
-                scan = replace(_with(scan, name, as_counts(field_in(paths, role))), files=(*scan.files, *paths))
+                scan = _with(scan, name, as_counts(field_in(paths, role)))
     return scan
 
 
 def _with(scan: Scan, name: str, field: Frames | None) -> Scan:
-    return replace(scan, reinterpreted=True, **{name: field})  # type: ignore[arg-type]
+    return replace(scan, **{name: field})  # type: ignore[arg-type]
 
 
 def _without_views(paths: list[Path], role: str, views: _Views) -> list[Path]:

@@ -118,7 +118,7 @@ class Fit:
             np.maximum(self.powers[:2] - noise, 0) + noise / 2 + other.floor
         )
         if self.arc < min(other.arc, _HALF_TURN):  # Fewer directions contradict each other less, whatever the data.
-            return math.sqrt(ratios.min()) / 1.5
+            return math.sqrt(ratios.min()) / 1.5 * min(2 * other.excess / other.misfit, 1)
         if self.powers[0] > 1.05 * other.powers[0]:
             return math.sqrt(ratios.min())
         # What is the same in every view says nothing about the angles.

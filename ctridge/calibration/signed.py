@@ -28,7 +28,7 @@ def with_true_counts(scan: Scan, intensities: bool) -> Scan:
             "The values of %s wrapped past the top of their signed type, so they are read as unsigned.", scan.name
         )
         stacks: dict[str, Any] = {name: getattr(scan, name).mapped(_unsigned) for name in samples}
-        return replace(scan, reinterpreted=True, **stacks)
+        return replace(scan, **stacks)
     if not intensities or scan.darks or (views := samples.get("frames")) is None:
         return scan
     (low, high), zero = np.quantile(views, [0.01, 0.99]), np.iinfo(views.dtype).min
@@ -36,7 +36,7 @@ def with_true_counts(scan: Scan, intensities: bool) -> Scan:
         return scan
     if views.itemsize == 1:  # IMOD and its like store a byte less 128.
         _log.info("The intensities of %s are signed bytes, so their dark is taken as %d.", scan.name, zero)
-        return replace(scan.stating("data", darks=Frames.constant(zero, *scan.frames.shape[1:])), reinterpreted=True)
+        return scan.stating("data", darks=Frames.constant(zero, *scan.frames.shape[1:]))
     raise CtridgeError(
         f"{scan.name} looks like counts, but goes down to {low:.0f} in signed 16 bits: they were shifted, or wrapped.\n"
         f"Use --darks {zero} if they were shifted to fit, --darks {2 * zero} if all of them wrapped, "

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, Doubles
 from ctridge.block import Block
 from ctridge.corrections.binning import bin_columns
 from ctridge.corrections.pipeline import Pipeline
@@ -26,11 +26,13 @@ def bad_views(known: Calibration) -> Calibration:
     bad = _without_beam(block)
     if np.count_nonzero(~bad) < max(_FEWEST, order.size / 4):
         return known
-    bad[~bad] = _out_of_line(coarse[~bad])
     taken = np.argsort(order)
     taken = taken[~bad[taken]]
     angles = None if known.angles is None else known.angles[order[taken]]
     bad[taken] = _frozen(coarse[taken], known.sample.values, order[taken], angles)
+    places = np.flatnonzero(~bad)
+    gaps = np.diff(places if known.angles is None else known.ascending[places])
+    bad[places] = _out_of_line(coarse[places], np.maximum(gaps / (np.median(gaps) or 1), 1))
     dropped = tuple(sorted([*known.dropped, *order[bad].tolist()]))
     return known.mending(BAD_VIEWS, np.count_nonzero(bad), dropped=dropped) if bad.any() else known
 
@@ -42,19 +44,24 @@ def _without_beam(block: Block) -> NDArray[np.bool_]:
     return np.asarray((lost > 0.9) | (lost > running_median(lost, 9) + 0.25))
 
 
-def _out_of_line(coarse: Array) -> NDArray[np.bool_]:
+def _out_of_line(coarse: Array, gaps: Doubles) -> NDArray[np.bool_]:
     """The object's mass changes slowly from view to view, if at all. Where it leaps, and back, the views are bad.
 
-    Mass is measured from each view's clearest rays, so that the beam's level does not count.
+    Mass is measured from each view's clearest rays, so that the beam's level does not count. `gaps` are the steps
+    between the views, in ordinary ones.
     """
     mass = coarse.mean(axis=1) - np.percentile(coarse, 3, axis=1)
     leaps, changes = np.diff(mass), np.diff(coarse, axis=0).std(axis=1)
     least = _MASS_LOST * np.percentile(mass, 75)
-    abrupt = (np.abs(leaps) > np.maximum(2 * _ABRUPT * _usual(np.abs(leaps)), least / 2)) & (
-        changes > _ABRUPT * _usual(changes)
-    )
+    abrupt = np.abs(leaps) > np.maximum(_ABRUPT * gaps * _usual(np.abs(leaps)), least / 2)
+    abrupt &= changes > _ABRUPT * gaps * _usual(changes)
     levels = np.r_[0, np.where(abrupt, leaps, 0).cumsum()]
-    return np.asarray(np.abs(levels - np.sort(levels)[levels.size // 2]) > least)
+    off = np.abs(levels - np.sort(levels)[levels.size // 2])
+    bad = off > least
+    # A long stretch that is a little off is a sample that has moved. The check will say so.
+    for start, stop in true_runs(bad):
+        bad[start:stop] = stop - start <= bad.size / 8 or off[start:stop].min() > 4 * least
+    return np.asarray(bad)
 
 
 def _usual(sizes: Array) -> Array:

@@ -11,14 +11,15 @@ import scipy
 
 from ctridge.arrays import Array, Doubles
 from ctridge.block import Block
+from ctridge.corrections.binning import binned_center
 from ctridge.corrections.pixels import without_columns
 from ctridge.corrections.robust import NORMAL, running_median
 from ctridge.facts import Calibration
 
 BANDS = (0.8, 1.6, 3.2)  # The Gaussian widths, in columns, between which faint stripes are told apart by their width.
 _SECTORS, _FEWEST_COLUMNS, _LEAST_ARC = 8, 24, 120.0
-_STANDS_OUT, _FAINTEST = 7.0, 0.004  # Standard deviations, and a share of the scan's range.
-_WIDEST = 32
+_STANDS_OUT, _FAINTEST = 5.5, 0.004  # Standard deviations, and a share of the scan's range.
+_WIDEST, _SOFT = 32, 3
 _DEAD = 1.0  # As attenuation. No gain is that far off.
 
 
@@ -32,7 +33,16 @@ def stripes(block: Block, known: Calibration) -> Block:
     if not can_tell(known):
         return block
     profiles = sector_means(block.values)
-    offsets, dead, found = _strong(profiles, block, known)
+    centers = np.array([known.center_at(row) if known.center else np.nan for row in block.rows])
+    offsets, dead, found = _strong(profiles, centers, known)
+    columns = profiles.shape[2]
+    if known.center and columns >= _SOFT * _FEWEST_COLUMNS:  # A blurred stripe is a sharp one among wider columns.
+        whole = columns // _SOFT * _SOFT
+        binned = (profiles - offsets)[..., :whole].reshape(_SECTORS, len(centers), -1, _SOFT).mean(axis=3)
+        soft, uneven, more = _strong(binned, binned_center(centers, whole, _SOFT), known)
+        if more.any():
+            offsets[:, :whole] += scipy.ndimage.uniform_filter1d((soft * ~uneven).repeat(_SOFT, axis=1), _SOFT)
+            found += more
     if known.stripes:
         offsets += _faint(profiles - offsets, known.stripes)
     if offsets.any():
@@ -62,49 +72,65 @@ def _faint(profiles: Array, deviations: tuple[float, ...]) -> Array:
     return offsets
 
 
-def _strong(profiles: Array, block: Block, known: Calibration) -> tuple[Array, np.ndarray, np.ndarray]:
-    """A stripe is a step between two columns, in nearly every sector, that later steps undo. An edge is not undone."""
+def _strong(profiles: Array, centers: Doubles, known: Calibration) -> tuple[Array, np.ndarray, np.ndarray]:
+    """Each column's offset, whether it is dead, and how many stripes each row has. Unknown `centers` are NaN.
+
+    A stripe is a step between two columns, in nearly every sector, that later steps undo. An edge is not undone.
+    """
     steps = np.diff(profiles)
     ordered = np.sort(steps - running_median(steps, 7), axis=0)
     low, high, shared = ordered[1], ordered[-2], ordered[_SECTORS // 2 - 1 : _SECTORS // 2 + 1].mean(axis=0)
-    least = np.maximum(np.maximum(low, -high), 0)
-    offsets, dead = np.zeros_like(profiles[0]), np.zeros(profiles.shape[1:], bool)
-    found = np.zeros(len(block.rows), int)
-    if least.max() <= _FAINTEST * known.span / 2:
+    least, faintest = np.maximum(low, -high), _FAINTEST * known.span
+    offsets, dead, found = np.zeros_like(profiles[0]), np.zeros(profiles.shape[1:], bool), np.zeros(len(centers), int)
+    if least.max() <= faintest / 3:
         return offsets, dead, found
     scatter = running_median(high - low, 63)
-    usual = np.maximum(running_median(np.abs(shared), 63) / NORMAL, scatter / 4)
-    limit = np.maximum(_STANDS_OUT * usual, _FAINTEST * known.span)
-    sharp, widest = (np.abs(shared) > limit / 2) & (least > np.abs(shared) / 3), min(_WIDEST, steps.shape[2] // 8)
-    for row in np.flatnonzero((sharp & (np.abs(shared) > limit)).any(axis=1)):
-        center, done = known.center_at(block.rows[row]) if known.center else None, -1
-        for start in np.flatnonzero(sharp[row]):
-            rises = np.where(sharp[row], shared[row], 0)[start : start + widest + 1].cumsum()
-            closed = np.flatnonzero(np.abs(rises) < 0.3 * np.maximum.accumulate(np.abs(rises)))
-            if start <= done or not closed.size or np.abs(rises[: closed[0]]).max() < limit[row, start]:
+    usual = np.maximum(1.25 * running_median(np.abs(shared), 63) / NORMAL, scatter / 4)  # Medians hide some noise.
+    limit = np.maximum(_STANDS_OUT * usual, faintest)
+    sharp = np.where((np.abs(shared) > 0.6 * limit) & (least > np.abs(shared) / 3), shared, 0)
+    for row in np.flatnonzero((np.abs(sharp) > 0.8 * limit).any(axis=1)):
+        for start, level in _undone(sharp[row], limit[row]):
+            stop, peak, center = start + level.size, float(level[np.abs(level).argmax()]), centers[row]
+            if start < 2 or stop + 2 > profiles.shape[2]:
                 continue
-            done = start + closed[0]
-            run, rises = np.s_[row, start + 1 : done + 1], rises[: closed[0] + 1]
-            level = (rises - rises[-1] * np.arange(1, rises.size + 1) / (rises.size + 1))[:-1]
-            peak = float(level[np.abs(level).argmax()])
-            sides = profiles[:, row, start : done + 2].mean(axis=0)
-            if min(abs(peak), np.abs(sides - np.linspace(sides[0], sides[-1], sides.size)).max()) < limit[row, start]:
+            # It must stand on the line through the columns beside it. At an outline, that line is broken.
+            around = profiles[:, row, start - 2 : stop + 2].mean(axis=0)
+            above = (around[1:-1] - np.linspace(around[1], around[-2], level.size + 2))[1:-1]
+            bend = abs(around[-1] - around[-2] - around[1] + around[0]) - 4 * usual[row, start]
+            if np.abs(above).max() < limit[row, start] or np.abs(above - level).max() > abs(peak) / 2 or bend > abs(peak) / 3:
                 continue
-            if center is not None and _is_mirrored(shared[row], 2 * center - done, 2 * center - start - 1, peak):
+            if 0 <= (mirror := 2 * center - stop + 1) <= steps.shape[2] - level.size:
+                tube = _has_bump(
+                    shared[row] * np.sign(peak), mirror, level.size, np.abs(level).mean(), usual[row, start]
+                )
+            else:  # With no mirror image to compare, a tube's wall is known by the tail on its inner side.
+                tube = np.isfinite(center) and 0 < peak < 3 * abs(around[-2] - around[1])
+            varies = (high - low)[row, start - 1 : stop].max() > max(4 * scatter[row, start], 0.4 * abs(peak))
+            if tube or (varies and level.size > 2 and abs(peak) < known.span / 4):
                 continue
-            # With no mirror image to compare, a tube's wall is known by the tail on its inner side.
-            unseen = center is not None and not 0 <= 2 * center - start < steps.shape[2]
-            if unseen and 0 < peak < 3 * abs(steps[:, row, start : done + 1].sum(axis=1).mean()):
-                continue
-            varies = (high - low)[row, start : done + 1].max() > max(4 * scatter[row, start], 0.4 * abs(peak))
-            offsets[run], dead[run] = level, varies or (known.signal == "intensity" and abs(peak) > _DEAD)
-            found[row] += not dead[run].any()
+            offsets[row, start:stop] = level
+            dead[row, start:stop] = varies or (known.signal == "intensity" and abs(peak) > _DEAD)
+            found[row] += not dead[row, start]
     return offsets, dead, found
 
 
-def _is_mirrored(steps: Doubles, first: float, last: float, peak: float) -> bool:
-    """Whether the `steps` between columns make a bump with the sign of `peak` from about column `first` to `last`."""
-    rises = steps[max(int(np.floor(first)) - 3, 0) : max(int(np.ceil(last)) + 3, 0)] * np.sign(peak)
-    heights = np.r_[0, rises.cumsum()]
+def _undone(steps: Array, limit: Array) -> Iterator[tuple[int, Array]]:
+    """The first column, and the offsets, of each run that `steps` leave and come back from."""
+    done, widest = -1, min(_WIDEST, steps.size // 8)
+    for first in np.flatnonzero(steps):
+        rises = steps[first : first + widest + 1].cumsum()
+        closed = np.flatnonzero(np.abs(rises) < 0.3 * np.maximum.accumulate(np.abs(rises)))
+        if first <= done or not closed.size:
+            continue
+        rises = rises[: closed[0] + 1]
+        level = (rises - rises[-1] * np.arange(1, rises.size + 1) / (rises.size + 1))[:-1]
+        if np.abs(level).max() > 0.8 * limit[first] and abs(rises[0]) > 0.1 * np.abs(level).max():
+            done = first + closed[0]
+            yield first + 1, level
+
+
+def _has_bump(steps: Array, first: float, width: int, height: float, noise: float) -> bool:
+    """Whether the `steps` between columns rise and fall again over about `width` columns from `first` on."""
+    heights = np.r_[0, steps[max(int(first) - 3, 0) : int(np.ceil(first)) + width + 2].cumsum()]
     bump = np.minimum(heights - np.minimum.accumulate(heights), heights - np.minimum.accumulate(heights[::-1])[::-1])
-    return bool(bump.max() > abs(peak) / 3)
+    return bool(np.convolve(bump, np.ones(width) / width).max() > min(height / 4 + 2 * noise, 0.45 * height))

@@ -7,6 +7,7 @@ from ctridge.geometry.angles import direction_ranks
 
 _NEIGHBOURS = 3
 _GAP_OVER_NEIGHBOURS, _NARROWEST_GAP = 4, 8.0  # A missing wedge is this much wider than the steps around it.
+_WIDEST_BRIDGED = 20.0
 _FADE_DEGREES = 20.0
 
 
@@ -50,3 +51,15 @@ def widest_gap(angles: Doubles, period: float) -> float:
     """The degrees in the widest missing wedge, beyond an ordinary step."""
     *_, after, gaps = (found := _steps(angles, period))
     return float((np.diff(found[1], append=found[1][0] + period) - after)[gaps].max(initial=0))
+
+
+def bridged(angles: Doubles) -> Doubles | None:
+    """If a few of some even, ascending views are missing: the place of every view among those that are there."""
+    steps = np.diff(angles)
+    if steps.size < 8 or steps.min() <= 0:
+        return None
+    ratios = steps / np.median(steps)
+    counts = np.where(steps <= _WIDEST_BRIDGED, np.maximum(np.rint(ratios), 1), 1).astype(int)
+    if counts.max() == 1 or np.mean(np.abs(ratios - 1) < 0.1) < 0.85:
+        return None
+    return np.interp(np.arange(counts.sum() + 1), np.r_[0, counts.cumsum()], np.arange(angles.size, dtype=np.float64))

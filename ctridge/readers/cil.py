@@ -46,7 +46,6 @@ def read_cil(path: Path, entries: Entries) -> Scan:
         angle_unit="rad" if radians else "deg",
         angle_source=f"{_ANGLES} in {path}",
         separate_rows="channel" in labels,
-        reinterpreted=True,
     )
 
 

@@ -85,14 +85,14 @@ def _with_settings(scan: Scan, entries: Entries) -> Scan:
         # Normalised data may still carry the settings of their raw counts.
         if (scan.frames.read([scan.views // 2], axis=0) > level / (1 if role == "dark" else 100)).any():
             _log.info("The %s is %g in every pixel, as %s states.", role, level, scan.name)
-            scan = replace(scan, reinterpreted=True, **{f"{role}s": Frames.constant(level)})  # type: ignore[arg-type]
+            scan = replace(scan, **{f"{role}s": Frames.constant(level)})  # type: ignore[arg-type]
     if not scan.pixel_size and (resolution := hdf5.length_in_mm(entries, _RESOLUTION, "um")):
-        scan = replace(scan, pixel_size=resolution, reinterpreted=True)
+        scan = replace(scan, pixel_size=resolution)
     for name in (f"{_ACQUISITION}/rotation/rotation_", f"{_ACQUISITION}/rotation/"):
         if scan.angles is None and (step := hdf5.number(entries, f"{name}step")):
             angles = hdf5.number(entries, f"{name}start") + step * np.arange(scan.views)
             source = f"{name}step in {scan.name}"
-            scan = replace(scan, angles=angles, angle_unit="deg", angle_source=source, reinterpreted=True)
+            scan = replace(scan, angles=angles, angle_unit="deg", angle_source=source)
     return scan
 
 

@@ -137,6 +137,6 @@ def _with_distances(scan: Scan, entries: Entries, entry: str, detector: str) -> 
     seen = at_sample * magnification if at_sample and lens else pitch
     if seen and source and seen * scan.columns / 2 > _NARROWEST_FAN * (source + behind):
         fan = FanSource(source, source + behind).scaled(seen)
-        return replace(scan, pixel_size=seen, source=fan, reinterpreted=seen != pitch)
+        return replace(scan, pixel_size=seen, source=fan)
     size = at_sample or (pitch / magnification if pitch and magnification > _LEAST_MAGNIFICATION else pitch)
-    return replace(scan, pixel_size=size, reinterpreted=size != (stated or pitch))
+    return replace(scan, pixel_size=size)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import fft
 
 from ctridge.arrays import Array, Doubles
+from ctridge.geometry.spacing import bridged
 from ctridge.projection.gridding import paired
 from ctridge.projection.projector import Projector
 from ctridge.projection.threads import Scratch
@@ -28,6 +29,10 @@ class FilteredBackProjection:
 
     def __init__(self, projector: Projector) -> None:
         geometry, self._threads = projector.geometry, projector.threads
+        # Weighting the views beside a gap would leave far stronger streaks than filling it does.
+        self._places = bridged(geometry.angles)
+        if self._places is not None:
+            geometry = replace(geometry, angles=np.interp(self._places, np.arange(geometry.views), geometry.angles))
         # A filtered view is not zero beyond the detector, and the grid's corners need that part.
         corner = geometry.shadow(geometry.size / math.sqrt(2))
         self._reaches = geometry.center, geometry.columns - 1 - geometry.center
@@ -39,6 +44,9 @@ class FilteredBackProjection:
         self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
 
     def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
+        if self._places is not None:
+            before, share = self._places.astype(int), (self._places % 1).astype(np.float32)[:, None]
+            sinogram = (1 - share) * sinogram[before] + share * sinogram[np.ceil(self._places).astype(int)]
         highest = _depth(sinogram)
         ends = zip((sinogram[:, :1], sinogram[:, -1:]), self._reaches, self._margins, strict=True)
         left, right = (_tail(end, highest, reach, margin) for end, reach, margin in ends)

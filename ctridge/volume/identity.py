@@ -23,7 +23,7 @@ _PATHS = ("theta", "flats", "darks", "reference")
 @dataclass(frozen=True)
 class Identity:
     inputs: tuple[str, ...]
-    """Digests of all files that are read, and of those that release 0.1.0 counted: not the ones behind some links."""
+    """Digests of all files that are read, and of those that release 0.1.0 counted: not those nearby or behind links."""
     given: dict[str, Any]
     """The options that the user gave, of those that shape the result."""
 
@@ -32,8 +32,6 @@ class Identity:
         named = list(dict.fromkeys(scan.files))
         linked = scan.inputs.states.keys() - {path.absolute() for path in named}
         digests = [_digest(named + sorted(linked, key=lambda path: path.parts[::-1]))] * bool(linked) + [_digest(named)]
-        if scan.reinterpreted:  # Other digests for the same files.
-            digests = [hashlib.sha256(digest.encode()).hexdigest()[:16] for digest in digests]
         given = {name: value for name, value in options.items() if value is not None and value is not False}
         # Only a file's name counts, so that the command may be run again from another folder.
         names = {name: _short(name, str(given[name])) for name in _PATHS if name in given}

@@ -33,6 +33,10 @@ def say_findings(known: Calibration) -> None:
         _log.info("Removed faint rings: every column was off by about %.2g %% of the data's range.", 100 * faint)
     if known.tilt:
         _log.info("Turned the projections by %.3g°, since the axis leans.", known.tilt)
+    say_warnings(known)
+
+
+def say_warnings(known: Calibration) -> None:
     for warning in known.warnings:
         _log.warning("Warning: %s", warning)
 

@@ -61,12 +61,12 @@ def reconstruct_file(
             if resume and (stored := work.job()):
                 if unlike := identity.unlike_job(stored):
                     raise cannot_resume(work.folder, unlike)
-                identity, job = (
-                    identity.of_input(stored["identity"]["input"]),
-                    resumed(scan, options, work, stored, how),
-                )
+                job, stands = resumed(scan, options, work, stored, how)
+                identity = identity.of_input(stored["identity"]["input"]) if stands else identity
             else:
-                _begin(work, job := prepared(scan, region, method, how), identity)
+                job, stands = prepared(scan, region, method, how), False
+            if not stands:
+                _begin(work, job, identity)
             _fill(work, job, how)
             return _publish(work, job, identity, destination)
 

@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ctridge import __version__
 from ctridge.calibration.calibrate import calibrate
 from ctridge.corrections import table
 from ctridge.errors import CtridgeError
@@ -20,7 +23,13 @@ from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction, needs_of
 from ctridge.volume.region import Region
 from ctridge.volume.unfinished import Unfinished
+from ctridge.workflows.findings import say_warnings
+from ctridge.workflows.reconstruct import prepared
+from ctridge.progress import no_tick
+from ctridge.machine import usable_threads
 
+_FOUND = ("tilt", "misfit", "warnings")
+_ROUNDING = 0.01  # What another processor can do to a solve that does not converge.
 _log = logging.getLogger(__name__)
 
 
@@ -70,16 +79,18 @@ def record_of(job: Reconstruction) -> dict[str, Any]:
         "corrections": known.corrections,
         "grid": job.problem.scanner.size,
         "center": known.center,
-        "tilt": known.tilt,
-        "misfit": known.misfit,
-        "warnings": known.warnings,
+        **{name: getattr(known, name) for name in _FOUND},
+        "ctridge": __version__,
     }
 
 
 def resumed(
     scan: Scan, options: dict[str, Any], work: Unfinished, stored: dict[str, Any], how: Running
-) -> Reconstruction:
-    """`options` are those of a `Region`. No default is filled in, and nothing is chosen again."""
+) -> tuple[Reconstruction, bool]:
+    """The job, and whether its finished slices stand. No default is filled in, and nothing is chosen again.
+
+    `options` are those of a `Region`.
+    """
     work.open(stored)
     with reading(work.folder / JOB_FILE):
         method = METHODS[stored["recipe"]["method"]](**stored["options"] | stored["recipe"])
@@ -90,13 +101,29 @@ def resumed(
     if region.shape != shape:
         raise cannot_resume(work.folder, "it has other slices")
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
-    _log.info("Resuming: %d of %d slices are done.", work.journal["done"].sum(), len(work.journal))
     known = calibrate(scan, region.control._replace(corrections=tuple(stored["corrections"]), check=False))
-    known = replace(
-        known,
-        center=center,
-        tilt=stored.get("tilt", 0),
-        misfit=stored.get("misfit"),
-        warnings=tuple(stored.get("warnings", ())),
-    )
-    return Reconstruction(Problem.of(known, region, grid), method)
+    known = replace(known, center=center, **{name: stored[name] for name in _FOUND if name in stored})
+    job = Reconstruction(Problem.of(known, region, grid), method)
+    job.needs.check(how.memory)
+    if stored.get("ctridge") != __version__ and not _would_join(job, work):
+        _log.warning(
+            "Warning: this release reads or solves %s otherwise than the one that began %s, so all slices are made "
+            "again, with the same settings.",
+            scan.name,
+            work.output,
+        )
+        return prepared(scan, region, method, how), False
+    _log.info("Resuming: %d of %d slices are done.", work.journal["done"].sum(), len(work.journal))
+    say_warnings(known)
+    return job, True
+
+
+def _would_join(job: Reconstruction, work: Unfinished) -> bool:
+    """Whether the finished slice with the most in it comes out as it did."""
+    done = np.flatnonzero(work.journal["done"])
+    if not done.size:
+        return True
+    index = int(done[np.abs(work.journal["across"][done]).sum(axis=1).argmax()])
+    slab, then = range(index, index + 1), work.volume.read(index)
+    now = job.solve(slab, job.read(slab), job.problem.region.threads or usable_threads(), no_tick).images[0]
+    return bool(np.linalg.norm(now - then) <= _ROUNDING * np.linalg.norm(then))

@@ -99,7 +99,11 @@ def described(
 ) -> Result:
     rows, pixel_size = problem.region.rows, problem.region.pixel_width if problem.known.scan.pixel_size else None
     known, (detail, large) = problem.known, method.contrast_losses(problem.beam) or (None, None)
-    found = {"corrections": corrections_made(known, problem.mended), "misfit": known.misfit, "warnings": known.warnings}
+    found = {
+        "corrections": corrections_made(known, problem.mended),
+        "misfit": known.misfit,
+        "warnings": tuple(known.warnings),
+    }
     placed = problem.views.size, problem.center(rows[len(rows) // 2]), rows, pixel_size
     return Result(image, method, *placed, iterations, converged, detail, large, **scores | found)
 
