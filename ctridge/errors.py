@@ -26,3 +26,8 @@ def check_version(name: object, version: int, newest: int) -> None:
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if value not in tuple(choices):
         raise CtridgeError(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+
+
+def percent(share: float) -> str:
+    """As messages give one."""
+    return f"{100 * share:.{0 if share >= 0.1 else 1 if share >= 0.001 else 2}f} %"

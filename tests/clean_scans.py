@@ -1,4 +1,4 @@
-"""Seeded scans with nothing wrong: any beam, 16 to 1000 views, any noise, and objects that are easily taken for faults."""
+"""Seeded scans with nothing wrong: any beam, 16 to 1000 views, any noise, and objects that look like faults."""
 
 import numpy as np
 from helpers import make_beam

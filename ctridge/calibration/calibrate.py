@@ -37,15 +37,16 @@ _STAGES = (
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection.
 _COPIES = 3, 8, 14
+_USUAL = Control()
 _log = logging.getLogger(__name__)
 
 
-def calibrate(scan: Scan, control: Control = Control()) -> Calibration:
+def calibrate(scan: Scan, control: Control = _USUAL) -> Calibration:
     *_, known = stages(scan, control)
     return known
 
 
-def stages(scan: Scan, control: Control = Control()) -> Iterator[Calibration]:
+def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
     """What is stated, and then what is known after each stage, until one cannot be settled."""
     scan = _with_usable_fields(scan)
     if scan.flawless and not scan.origins:

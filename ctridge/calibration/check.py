@@ -7,24 +7,15 @@ import numpy as np
 
 from ctridge.calibration import rotation
 from ctridge.calibration.fit import Fit, smoothed
-from ctridge.calibration.rivals import rivals, turned
+from ctridge.calibration.rivals import BETTER, FAR_BETTER, rivals, turned
 from ctridge.corrections.pipeline import Pipeline
-from ctridge.errors import CtridgeError
+from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 
-_FAR_BETTER = 1.8
 _POOR = 0.12
 _JITTER = 0.7  # Columns.
 _FEWEST = 6
 _log = logging.getLogger(__name__)
-
-
-class Misdescribed(CtridgeError):
-    """With what was known, so that `info` can show it."""
-
-    def __init__(self, message: str, known: Calibration) -> None:
-        super().__init__(message)
-        self.known = known
 
 
 def fit_of(known: Calibration) -> Fit:
@@ -36,7 +27,7 @@ def fit_of(known: Calibration) -> Fit:
 def placed(known: Calibration) -> Calibration:
     """Frames that are left out may be flats, which have no angle. Then the range is that of the others."""
     scan = known.scan
-    if not known.dropped or scan.angles is None or scan.angle_source != "--range" or not _can_check(known):
+    if not known.dropped or scan.angles is None or scan.angle_source != "--range" or not can_check(known):
         return known
     kept = np.sort(known.order)
     step, angles, stated = scan.angles[1] - scan.angles[0], scan.angles.copy(), fit_of(known)
@@ -53,13 +44,13 @@ def center(known: Calibration) -> Calibration:
     try:
         return rotation.center(known)
     except CtridgeError:
-        if known.checked and _can_check(known):
+        if known.checked and can_check(known):
             _try_rivals(turned(fit_of(known), known, known.angles), known)  # type: ignore[arg-type]
         raise
 
 
 def check(known: Calibration) -> Calibration:
-    if not known.checked or not _can_check(known):
+    if not known.checked or not can_check(known):
         return known
     fit = fit_of(known)
     known = replace(known, misfit=round(fit.misfit, 4))
@@ -68,32 +59,30 @@ def check(known: Calibration) -> Calibration:
     if fit.excess <= _POOR and not jitters:
         return known
     if not jitters and known.origins.get("signal") == "data":
-        raise Misdescribed(
-            f"The values of {known.scan.name} look like {known.signal}, but as such {fit.misfit:.0%} of them are "
-            "unexplained.\nState what they are with --signal, and give --flats or --air; or go on with --no-check.",
-            known,
+        raise CtridgeError(
+            f"The values of {known.scan.name} look like {known.signal}, but as such {percent(fit.misfit)} of them are "
+            "unexplained.\nState what they are with --signal, and give --flats or --air; or go on with --no-check."
         )
     return known.warning(
-        f"No object explains the data well: {fit.misfit:.1%} of them are left over, and {symptom}. "
+        f"No object explains the data well: {percent(fit.misfit)} of them are left over, and {symptom}. "
         "ctridge info with -o shows that residual."
     )
 
 
-def _can_check(known: Calibration) -> bool:
+def can_check(known: Calibration) -> bool:
     return bool(known.span) and min(known.order.size, known.scan.columns // 2) >= _FEWEST
 
 
 def _try_rivals(stated: Fit, known: Calibration) -> None:
-    if stated.room < _FAR_BETTER:
+    if stated.room < BETTER:
         return
-    better = [rival for rival in rivals(stated, known) if rival.fit.gain_over(stated) > _FAR_BETTER]
+    better = [rival for rival in rivals(stated, known) if rival.fit.gain_over(stated) > rival.enough]
     if better := [rival for rival in better if rival.fit.excess < _POOR]:
         least = min(rival.fit.cost for rival in better)
         best = next(rival for rival in better if rival.fit.cost <= 1.5 * least)  # The simpler ones come first.
-        raise Misdescribed(
-            f"The data of {known.scan.name} fit far better {best.finding}: {best.fit.misfit:.1%} of them are left "
-            f"unexplained, against {stated.misfit:.1%}.\n{best.advice}, or go on with --no-check.",
-            replace(known, misfit=round(stated.misfit, 4)),
+        raise CtridgeError(
+            f"The data of {known.scan.name} fit far better {best.finding}: {percent(best.fit.misfit)} of them are "
+            f"left unexplained, against {percent(stated.misfit)}.\n{best.advice}, or go on with --no-check."
         )
 
 
@@ -104,7 +93,8 @@ def _symptom(fit: Fit) -> tuple[str, bool]:
     shifts = (residual * slopes).sum(axis=1) / np.maximum((slopes**2).sum(axis=1), 1e-30)
     moved = float(np.sqrt(np.mean(shifts**2))) * fit.factor
     parts = {
-        f"the views seem shifted against each other, by about {moved:.1f} columns": shifts[:, None] * slopes,
+        f"the views seem shifted by about {moved:.1f} columns, as with jitter or a wrong center": shifts[:, None]
+        * slopes,
         "whole views are too bright or too dark": residual.mean(axis=1, keepdims=True),
         "it is much the same in every view, as with uneven light or wrong flats": residual.mean(axis=0),
     }
@@ -112,5 +102,5 @@ def _symptom(fit: Fit) -> tuple[str, bool]:
     if max(shares) < 0.35:
         return "it follows the object, as with wrong angles, motion or beam hardening", False
     return list(parts)[int(np.argmax(shares))], bool(
-        np.argmax(shares) == 0 and moved > _JITTER and fit.room > _FAR_BETTER
+        np.argmax(shares) == 0 and moved > _JITTER and fit.room > FAR_BETTER
     )

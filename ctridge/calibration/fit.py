@@ -39,7 +39,7 @@ class Fit:
 
     @property
     def factor(self) -> int:
-        return math.ceil(self.sinogram.shape[1] / (_COLUMNS / 1.5 if self.cut_off else _COLUMNS))
+        return math.ceil(len(self.sinogram[0]) / (_COLUMNS / 1.5 if self.cut_off else _COLUMNS))
 
     @property
     def arc(self) -> float:
@@ -80,9 +80,12 @@ class Fit:
     @cached_property
     def powers(self) -> Doubles:
         """As shares of the data's: the smoothed residual, that less each column's mean, and the noise in them."""
-        smooth, whole = smoothed(self.residual), float(smoothed(self.data).var(dtype=np.float64)) or math.inf
+        smooth, whole = (
+            smoothed(self.residual).astype(np.float64),
+            float(smoothed(self.data).var(dtype=np.float64)) or math.inf,
+        )
         noise = _WHITE * (np.median(np.abs(np.diff(self.residual, 4))) / NORMAL) ** 2 / 70
-        return np.array([np.square(smooth, dtype=np.float64).mean(), smooth.var(axis=0).mean(), noise]) / whole
+        return np.array([np.square(smooth).mean() / whole, smooth.var(axis=0).mean() / whole, noise / whole])
 
     @property
     def misfit(self) -> float:
@@ -117,6 +120,7 @@ class Fit:
         ratios = np.maximum(other.powers[:2] - noise, 0) / (
             np.maximum(self.powers[:2] - noise, 0) + noise / 2 + other.floor
         )
+        ratios = np.maximum(ratios, (other.powers[:2] + other.floor / 4) / (self.powers[:2] + other.floor / 4))
         if self.arc < min(other.arc, _HALF_TURN):  # Fewer directions contradict each other less, whatever the data.
             return math.sqrt(ratios.min()) / 1.5 * min(2 * other.excess / other.misfit, 1)
         if self.powers[0] > 1.05 * other.powers[0]:

@@ -12,6 +12,7 @@ from ctridge.corrections.pipeline import Pipeline
 from ctridge.corrections.robust import NORMAL, middle, running_median, spread
 from ctridge.corrections.stripes import BANDS, bands_of, can_tell, sector_means
 from ctridge.corrections.table import BAD_VIEWS, CORRECTIONS
+from ctridge.errors import percent
 from ctridge.facts import Calibration
 from ctridge.geometry.spacing import widest_gap
 
@@ -104,8 +105,8 @@ def saturation(known: Calibration) -> Calibration:
     if share < _SATURATED or not noisy or not uneven:
         return known
     return known.warning(
-        f"The detector is saturated: {share:.0%} of the rays read exactly {ceiling:g}. Thin parts of the object are "
-        "lost, and its values are too low."
+        f"The detector is saturated: {percent(share)} of the rays read exactly {ceiling:g}. Thin parts of the "
+        "object are lost, and its values are too low."
     )
 
 

@@ -19,7 +19,7 @@ _BEYOND_THE_DETECTOR = 1.25, 2.5  # The least and the most that an object is tak
 def covering_size(sinograms: Array, geometry: Beam, span: float, generous: bool = False) -> int:
     """`geometry.size` if that square holds the object in these (view, row, column) data, else a size that does.
 
-    `span` is the range of the whole scan's line integrals. A `generous` size allows for the widest object that is cut off.
+    `span` is the range of the whole scan's line integrals. A `generous` size holds the widest cut-off object.
     """
     some = np.arange(0, geometry.views, geometry.views // _MOST_VIEWS + 1)
     sinograms, geometry = sinograms[some], geometry.select(some)

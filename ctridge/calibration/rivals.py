@@ -19,24 +19,31 @@ _TURNS = (180, 360, 540, 720, 1080)
 _GOLDEN = (180 * (5**0.5 - 1) / 2, 180 * (3 - 5**0.5), 90 * (3 - 5**0.5))  # Degrees from one view to the next.
 _ARC_STEP, _FAN_STEP, _WIDEST_FAN = 0.05, 0.25, 1.5  # A fan's width is the detector's over the source's distance.
 _GROSS = 0.15
+_CENTER_OFF = 1.5  # Columns.
+BETTER, FAR_BETTER = 1.25, 1.8
 
 
 class Rival(NamedTuple):
     fit: Fit
     finding: str
     advice: str
+    enough: float = FAR_BETTER
+    """The gain at which it wins. Less will do for one that contradicts itself as easily as the stated one does."""
 
 
 def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
-    """Those that are far from the stated one are tried only if it fails by far."""
-    yield from _beams(stated, known)
-    yield from _arcs(stated, known)
+    """The simplest first. Those that are far from the stated one are tried only if it fails by far."""
     if known.origins.get("center", "file") != "data" and known.center:
         fit = centered(stated)
-        if abs(fit.center - stated.center) >= 1:
-            yield Rival(fit, f"with the axis at column {fit.center:.1f}, not {stated.center:g}", "Use --center auto")
-    if stated.changing > _GROSS or stated.excess > _GROSS / 3:
+        if abs(fit.center - stated.center) >= _CENTER_OFF:
+            finding = f"with the axis at column {fit.center:.1f}, not {stated.center:g}"
+            yield Rival(fit, finding, "Use --center auto", BETTER)
+    yield from _beams(stated, known)
+    arcs = list(_arcs(stated, known))
+    if any(arc.fit.gain_over(stated) > BETTER for arc in arcs) or stated.changing > _GROSS:
         yield from _turns(stated, known)
+    yield from arcs
+    if stated.changing > _GROSS or stated.excess > _GROSS / 3:
         yield from _signals(stated, known)
 
 
@@ -69,7 +76,10 @@ def _beams(stated: Fit, known: Calibration) -> Iterator[Rival]:
 
     if width and fan(-width).cost < stated.cost:
         yield Rival(
-            fan(-width), "if the scanner turns the other way", f"Run it {'with ' * (not scan.clockwise)}{reverse}"
+            fan(-width),
+            "if the scanner turns the other way",
+            f"Run it {'with ' * (not scan.clockwise)}{reverse}",
+            BETTER,
         )
     start = -width if width and fan(-width).cost < stated.cost else width
     best = _downhill(lambda one: stated if one == width else fan(one), start, _FAN_STEP, max(_WIDEST_FAN, width))
@@ -82,17 +92,12 @@ def _beams(stated: Fit, known: Calibration) -> Iterator[Rival]:
     if abs(best) < 0.05:
         yield Rival(fan(0), "as parallel beam", "Leave out --fan")
         return
-    pitch = scan.pixel_size or 1
-    distance = float(f"{columns / abs(best) * pitch:.3g}")
-    advice = f"Use --fan {float(f'{distance / scan.source.magnification:.3g}'):g} {distance:g}" + " --pixel-size 1" * (
-        not scan.pixel_size
-    )
+    distance, unit = columns / abs(best) * (scan.pixel_size or 1), "mm" if scan.pixel_size else "columns"
+    to_axis, to_detector = (float(f"{one:.3g}") for one in (distance / scan.source.magnification, distance))
+    advice = f"Use --fan {to_axis:g} {to_detector:g}" + " --pixel-size 1" * (not scan.pixel_size)
     advice += f" {reverse}" * (best < 0) + " (the data give only the second distance; the first sets the scale)"
-    yield Rival(
-        fan(best),
-        f"as a fan beam whose source is {distance:g} {'mm' if scan.pixel_size else 'columns'} from the detector",
-        advice,
-    )
+    finding = f"as a fan beam whose source is {to_detector:g} {unit} from the detector"
+    yield Rival(fan(best), finding, advice, BETTER if stated.arc > 300 else FAR_BETTER)
 
 
 def _arcs(stated: Fit, known: Calibration) -> Iterator[Rival]:
@@ -130,7 +135,7 @@ def _turns(stated: Fit, known: Calibration) -> Iterator[Rival]:
             yield _over(turned(stated, known, even), known, way * arc)
     for step in _GOLDEN:
         for period in dict.fromkeys((known.scan.source.period, 360.0)):
-            fit = turned(stated, known, way * step * np.arange(count) % period)
+            fit = turned(stated, known, way * step * np.arange(count, dtype=np.float64) % period)
             finding = f"with golden-angle steps of {step:.4f}°, modulo {period:g}°"
             yield Rival(fit, finding, "Give the scanner's list of angles with --theta")
 

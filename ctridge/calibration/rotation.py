@@ -52,8 +52,8 @@ def center(known: Calibration) -> Calibration:
         return known
     if (ends := stated if stated and scan.tilt != "auto" else found_center(known)) is None:
         raise CtridgeError(
-            f"The {scan.views} views of {scan.name}, over {np.ptp(known.ascending):.4g}°, do not fix the rotation axis.\n"
-            f"Give its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
+            f"The {known.order.size} views of {scan.name}, over {np.ptp(known.ascending):.4g}°, do not fix the "
+            f"rotation axis.\nGive its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
         )
     if stated or isinstance(scan.tilt, float):
         slope = (

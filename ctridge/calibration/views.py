@@ -34,7 +34,7 @@ def bad_views(known: Calibration) -> Calibration:
     gaps = np.diff(places if known.angles is None else known.ascending[places])
     bad[places] = _out_of_line(coarse[places], np.maximum(gaps / (np.median(gaps) or 1), 1))
     dropped = tuple(sorted([*known.dropped, *order[bad].tolist()]))
-    return known.mending(BAD_VIEWS, np.count_nonzero(bad), dropped=dropped) if bad.any() else known
+    return known.mending(BAD_VIEWS, int(bad.sum()), dropped=dropped) if bad.any() else known
 
 
 def _without_beam(block: Block) -> NDArray[np.bool_]:

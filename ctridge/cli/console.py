@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ctridge.errors import CtridgeError
+from ctridge.errors import CtridgeError, percent
 from ctridge.limits import DETAIL_WIDTH, FEATURE_WIDTH
 from ctridge.progress import Progress, Tick, no_progress
 
@@ -110,9 +110,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def contrast_cost(result: "Result") -> str:
-    small, large = (
-        f"{100 * loss:.{int(loss < 0.1)}f} %" for loss in (result.contrast_loss or 0, result.value_loss or 0)
-    )
+    small, large = percent(result.contrast_loss or 0), percent(result.value_loss or 0)
     return (
         f"Ridge at tau = {result.tau:g} takes about {small} of the contrast of a detail {DETAIL_WIDTH} pixels wide, "
         f"and {large} of the value of a feature {FEATURE_WIDTH} wide."

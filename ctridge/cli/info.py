@@ -11,7 +11,9 @@ from ctridge.cli.call import Call
 @click.command(short_help="Show what a scan states, and what its data imply.")
 @options.scan_argument
 @options.scan_options
-@options.output_options("PATH", "Draw the sinogram and a quick preview to this .png file, or in this folder.")
+@options.output_options(
+    "PATH", "Draw the sinogram, the check's residual and a preview to this .png file, or in this folder."
+)
 @options.json_option
 def info(source: str | None, **given: Any) -> None:
     """Show what was read from SCAN and what was worked out, each with its origin: file, option, data or default.
@@ -34,4 +36,7 @@ def info(source: str | None, **given: Any) -> None:
     width, origins = max(len(fact.text) for fact in facts), {fact.label: fact.origin or None for fact in facts}
     lines = [f"{fact.label:<11} {fact.text:<{width}}  {fact.origin and f'({fact.origin})'}".rstrip() for fact in facts]
     record = {"input": source} | {name: value for fact in facts for name, value in fact.values.items()}
-    call.report("\n".join(lines), record | {"origins": origins, "unsettled": problem, "preview": picture})
+    call.report(
+        "\n".join(lines),
+        record | {"origins": origins, "unsettled": problem, "warnings": call.warnings, "preview": picture},
+    )

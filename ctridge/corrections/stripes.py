@@ -11,7 +11,6 @@ import scipy
 
 from ctridge.arrays import Array, Doubles
 from ctridge.block import Block
-from ctridge.corrections.binning import binned_center
 from ctridge.corrections.pixels import without_columns
 from ctridge.corrections.robust import NORMAL, running_median
 from ctridge.facts import Calibration
@@ -39,12 +38,12 @@ def stripes(block: Block, known: Calibration) -> Block:
     if known.center and columns >= _SOFT * _FEWEST_COLUMNS:  # A blurred stripe is a sharp one among wider columns.
         whole = columns // _SOFT * _SOFT
         binned = (profiles - offsets)[..., :whole].reshape(_SECTORS, len(centers), -1, _SOFT).mean(axis=3)
-        soft, uneven, more = _strong(binned, binned_center(centers, whole, _SOFT), known)
+        soft, uneven, more = _strong(binned, (centers + 0.5) / _SOFT - 0.5, known)
         if more.any():
             offsets[:, :whole] += scipy.ndimage.uniform_filter1d((soft * ~uneven).repeat(_SOFT, axis=1), _SOFT)
             found += more
-    if known.stripes:
-        offsets += _faint(profiles - offsets, known.stripes)
+    if known.stripes and known.center:
+        offsets += _faint(profiles - offsets, centers, known.stripes)
     if offsets.any():
         block.values[:] -= offsets
     return without_columns(block.counting("rings", found), dead)
@@ -61,15 +60,20 @@ def bands_of(profiles: Array) -> Iterator[Array]:
         yield finer - profiles
 
 
-def _faint(profiles: Array, deviations: tuple[float, ...]) -> Array:
-    """Wiener's estimate of stripes that are in every column. Nothing far stronger than they are is touched."""
-    offsets = np.zeros_like(profiles[0])
+def _faint(profiles: Array, centers: Doubles, deviations: tuple[float, ...]) -> Array:
+    """Wiener's estimate of stripes that are in every column. A strong mark with a mirror image mostly stays."""
+    offsets, columns = np.zeros_like(profiles[0]), np.arange(profiles.shape[2])
+    mirrors = np.rint(2 * centers[:, None] - columns).astype(int)
+    seen, mirrors = (mirrors >= 0) & (mirrors < columns.size), mirrors % columns.size
     for deviation, width, band in zip(deviations, BANDS, bands_of(profiles), strict=False):
         ordered = np.sort(band, axis=0)
         doubt = ((ordered[-2] - ordered[1]) / 1.7) ** 2 * 1.3 / _SECTORS  # The variance of what the sectors share.
-        doubt = scipy.ndimage.uniform_filter1d(doubt, int(6 * width) | 1, axis=-1)
-        offsets += np.clip(ordered[2:-2].mean(axis=0) / (1 + doubt / deviation**2), -4 * deviation, 4 * deviation)
-    return offsets
+        shared = ordered[2:-2].mean(axis=0)
+        twins = np.take_along_axis(scipy.ndimage.maximum_filter1d(np.abs(shared), 5), mirrors, axis=1)
+        most = deviation * np.where(seen & (twins < np.abs(shared) / 2), 10, 3)
+        doubt = scipy.ndimage.uniform_filter1d(doubt, int(6 * width) | 1)
+        offsets += np.clip(shared / (1 + doubt / deviation**2), -most, most)
+    return np.asarray(offsets)
 
 
 def _strong(profiles: Array, centers: Doubles, known: Calibration) -> tuple[Array, np.ndarray, np.ndarray]:
@@ -97,7 +101,11 @@ def _strong(profiles: Array, centers: Doubles, known: Calibration) -> tuple[Arra
             around = profiles[:, row, start - 2 : stop + 2].mean(axis=0)
             above = (around[1:-1] - np.linspace(around[1], around[-2], level.size + 2))[1:-1]
             bend = abs(around[-1] - around[-2] - around[1] + around[0]) - 4 * usual[row, start]
-            if np.abs(above).max() < limit[row, start] or np.abs(above - level).max() > abs(peak) / 2 or bend > abs(peak) / 3:
+            if (
+                np.abs(above).max() < limit[row, start]
+                or np.abs(above - level).max() > abs(peak) / 2
+                or bend > abs(peak) / 3
+            ):
                 continue
             if 0 <= (mirror := 2 * center - stop + 1) <= steps.shape[2] - level.size:
                 tube = _has_bump(
@@ -126,7 +134,7 @@ def _undone(steps: Array, limit: Array) -> Iterator[tuple[int, Array]]:
         level = (rises - rises[-1] * np.arange(1, rises.size + 1) / (rises.size + 1))[:-1]
         if np.abs(level).max() > 0.8 * limit[first] and abs(rises[0]) > 0.1 * np.abs(level).max():
             done = first + closed[0]
-            yield first + 1, level
+            yield int(first) + 1, level
 
 
 def _has_bump(steps: Array, first: float, width: int, height: float, noise: float) -> bool:

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from ctridge.arrays import Array, Indices
 from ctridge.block import Block
 from ctridge.corrections.bad_rays import filled
-from ctridge.corrections.robust import NORMAL, middle, mirrored, running_median, spread
+from ctridge.corrections.robust import NORMAL, Values, middle, mirrored, running_median, spread
 from ctridge.facts import Calibration
 
-_PROVEN, _LIKELY, _HALO = 9.0, 4.5, 2.5  # Standard deviations.
+_PROVEN, _LIKELY, _HALO = 9.0, 4.2, 2.0  # Standard deviations.
 _FAINTEST = 0.02  # Of the scan's range.
 _FEWEST, _VIEWS_SAMPLED = 8, 31
 _FARTHEST_MOVE = 16  # Columns from one view to the next.
@@ -63,7 +63,7 @@ def _candidates(values: Array, span: float, deviations: float) -> tuple[Array, R
     return bend, (views, rows, columns)
 
 
-def _spots(values: Array, bend: Array, rays: Rays, span: float) -> tuple[Rays, Array, Array]:
+def _spots(values: Array, bend: Array, rays: Rays, span: float) -> tuple[Rays, Values, Values]:
     """Those that stand out from the columns and the views beside them. Their depth is positive if they are bright."""
     sign, own = np.sign(bend[rays]), values[rays]
     third = np.sort(sign[:, None] * _around(values, rays, 0, _ACROSS))[:, 2]  # A spot may be three columns wide.

@@ -1,10 +1,12 @@
-"""The picture of `info`: a sinogram in angle order, beside a quick slice."""
+"""The picture of `info`: a sinogram in angle order, the check's residual, and a quick slice."""
 
 import textwrap
 
 import numpy as np
 
 from ctridge.arrays import Array, Picture
+from ctridge.calibration.fit import Fit
+from ctridge.errors import percent
 from ctridge.facts import Calibration
 from ctridge.figures.canvas import GAUSSIAN, canvas, plain, render
 from ctridge.figures.window import grey_window
@@ -13,20 +15,30 @@ from ctridge.result import Result
 _MOST_LINES = 1200
 
 
-def draw_overview(known: Calibration, remark: str, row: int, sinogram: Array, preview: Result | str) -> Picture:
+def draw_overview(
+    known: Calibration, remark: str, row: int, sinogram: Array, fit: Fit | None, preview: Result | str
+) -> Picture:
     """`preview` is a quick slice of that `row`, or why there is none."""
     views, columns = sinogram.shape
-    with canvas(1500, 720, known.scan.name, remark) as figure:
-        layout = {"left": 0.07, "right": 0.94, "top": 0.85, "bottom": 0.09, "wspace": 0.25}
-        left, right = figure.subplots(1, 2, gridspec_kw=layout)
+    with canvas(2100 if fit else 1500, 720, known.scan.name, remark) as figure:
+        layout = {"left": 0.06, "right": 0.945, "top": 0.85, "bottom": 0.09, "wspace": 0.33}
+        left, *middle, right = figure.subplots(1, 3 if fit else 2, gridspec_kw=layout)
         low, high = np.percentile(sinogram, [0.1, 99.9])
         shown, extent = sinogram[:: views // _MOST_LINES + 1], (-0.5, columns - 0.5, views - 0.5, -0.5)
         image = left.imshow(shown, "gray", vmin=low, vmax=high, aspect="auto", extent=extent)
         figure.colorbar(image, ax=left, fraction=0.046, pad=0.03)
         left.set(title=f"Sinogram of row {row}", xlabel="column", ylabel="view, as stored")
-        if known.angles is not None:
+        if fit:
+            # At least a hundredth of the sinogram's window, so that a good fit looks blank.
+            reach = max(float(np.percentile(np.abs(fit.residual), 99.5)), (high - low) / 100, 1e-30)
+            image = middle[0].imshow(fit.residual, "RdBu_r", vmin=-reach, vmax=reach, aspect="auto", extent=extent)
+            figure.colorbar(image, ax=middle[0], fraction=0.046, pad=0.03)
+            middle[0].set(
+                title=f"What no object explains in row {known.rows[0]}: {percent(fit.misfit)}", xlabel="column"
+            )
+        for axes in (left, *middle) if known.angles is not None else ():
             ticks = np.unique(np.linspace(0, views - 1, 7).round().astype(int))
-            left.set_yticks(ticks, [f"{angle + 0:.6g}" for angle in known.ascending[ticks].round(1)])
+            axes.set_yticks(ticks, [f"{angle + 0:.6g}" for angle in known.ascending[ticks].round(1)])
             left.set_ylabel("angle (degrees), one line per view")
         if known.center is not None:
             left.axvline(known.center_at(row), color=GAUSSIAN, ls="--", lw=1)
@@ -40,5 +52,5 @@ def draw_overview(known: Calibration, remark: str, row: int, sinogram: Array, pr
             image = right.imshow(preview.image, "gray", vmin=low, vmax=high)
             figure.colorbar(image, ax=right, fraction=0.046, pad=0.03, label=f"attenuation {preview.unit}")
             binned = f", binned by {preview.rows.step}" if preview.rows.step > 1 else ""
-            right.set(title=f"Preview: {preview.views} views, τ = {preview.tau:g}{binned}", xticks=[], yticks=[])
+            right.set(title=f"Preview: FBP of {preview.views} views{binned}", xticks=[], yticks=[])
         return render(figure)

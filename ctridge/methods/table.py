@@ -19,7 +19,7 @@ _TABLE = (
     "omp:Omp",
 )
 METHODS: dict[str, type[Method]] = {one.name: one for one in (resolve_name(f"{__package__}.{line}") for line in _TABLE)}
-CHOICES = {Auto.name: Auto, **METHODS}
+CHOICES: dict[str, type[Method]] = {Auto.name: Auto, **METHODS}
 OPTIONS = {name: option for method in METHODS.values() for name, option in method.options().items()}
 DEFAULT = Auto.name
 _RIDGES_OWN = ("tau", "sigma", "projector", "tol", "max_iterations")  # With no method, these ask for ridge.

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from ctridge.arrays import runs
+from ctridge.errors import percent
 from ctridge.facts import Calibration
 
 _COUNTS = {
@@ -28,9 +29,9 @@ def say_findings(known: Calibration) -> None:
         _log.info("Left out %d views%s: %s.", len(known.dropped), bad, listed)
     if drift := known.sizes.get("drift"):
         of = "its level" if known.signal == "intensity" else "the data's range"
-        _log.info("Evened out the beam, which drifted by %.2g %% of %s.", 100 * drift, of)
+        _log.info("Evened out the beam, which drifted by %s of %s.", percent(drift), of)
     if faint := known.sizes.get("faint_rings"):
-        _log.info("Removed faint rings: every column was off by about %.2g %% of the data's range.", 100 * faint)
+        _log.info("Removed faint rings: every column was off by about %s of the data's range.", percent(faint))
     if known.tilt:
         _log.info("Turned the projections by %.3g°, since the axis leans.", known.tilt)
     say_warnings(known)

@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 
 from ctridge.calibration.arrange import AXES
 from ctridge.calibration.calibrate import stages
+from ctridge.calibration.check import can_check, fit_of
+from ctridge.calibration.fit import Fit
 from ctridge.corrections.pipeline import Pipeline
-from ctridge.errors import CtridgeError
+from ctridge.corrections.table import Control
+from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 from ctridge.limits import MAX_BIN
 from ctridge.methods.table import method_named
@@ -20,6 +23,7 @@ from ctridge.volume.driver import Running
 from ctridge.volume.executors import Executor
 from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction
+from ctridge.workflows.findings import corrections_made, say_findings
 from ctridge.workflows.reconstruct import in_memory
 from ctridge.workflows.steps import one_row, settled
 
@@ -39,22 +43,24 @@ def inspect(scan: Scan, picture: Destination | None, **options: Any) -> tuple[li
     """Calibrate `scan` as far as its data allow. Returns the facts, why it got no further, and the picture's path."""
     if picture:
         picture.check()
+    given = {name: value for name, value in options.items() if value is not None}
     with single_blas_thread():
-        reached, problem = [next(calibrating := stages(scan))], None
+        reached, problem = [next(calibrating := stages(scan, Control.taken(dict(given))))], None
         try:
             reached += calibrating
         except CtridgeError as error:
             problem = str(error)
-        known = reached[-1]
+        say_findings(known := reached[-1])
+        settles = known.center and known.angles is not None and known.air != "auto"
+        fit = fit_of(known) if settles and can_check(known) else None
+        facts = _facts(known, scan) + _findings(known, fit)
         if not picture:
-            return _facts(known, scan), problem, None
-        given = {name: value for name, value in options.items() if value is not None}
-        preview = problem or _preview(known, {"slices": known.rows[0]} | given)
+            return facts, problem, None
+        preview = problem if problem and not settles else _preview(known, {"slices": known.rows[0]} | given)
         row = scan.rows // 2 if isinstance(preview, str) else preview.rows[0] if "slices" in given else known.rows[0]
     from ctridge.figures.overview import draw_overview
 
-    facts, sinogram = _facts(known, scan), Pipeline(known)([row]).values[:, 0]
-    pixels = draw_overview(known, facts[0].text, row, sinogram, preview)
+    pixels = draw_overview(known, facts[0].text, row, Pipeline(known)([row]).values[:, 0], fit, preview)
     return facts, problem, str(picture.write([lambda path: write_png(path, pixels)])[0])
 
 
@@ -63,8 +69,19 @@ def _preview(known: Calibration, options: dict[str, Any]) -> Result:
     if options.get("bin", 1) == 1 and "size" not in options:
         options["bin"] = min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN)
     problem = Problem.of(known, one_row(scan, 1, **{"angles": min(scan.views, _PREVIEW_VIEWS)} | options))
-    method = settled(problem, method_named("ridge", tol=1e-4), no_progress)
+    method = settled(problem, method_named("fbp", cutoff="auto"), no_progress)
     return in_memory(Reconstruction(problem, method), Running(Executor()))
+
+
+def _findings(known: Calibration, fit: Fit | None) -> list[Fact]:
+    """Counts are of the sampled rows."""
+    mended = {name: int(counts.sum()) for name, counts in Pipeline(known)(known.rows).mended.items()}
+    made, misfit = corrections_made(known, mended), fit and round(fit.misfit, 4)
+    listed = ", ".join(f"{name.replace('_', ' ')} {size:g}" for name, size in made.items())
+    return [
+        Fact("corrections", listed or "none", "data", {"corrections": made}),
+        Fact("misfit", percent(fit.misfit) if fit else "not settled", "data" * bool(fit), {"misfit": misfit}),
+    ]
 
 
 def _facts(known: Calibration, scan: Scan) -> list[Fact]:

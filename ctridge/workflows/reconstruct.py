@@ -28,9 +28,9 @@ def reconstruct(
 ) -> Result:
     """Minimise ‖Xβ − y‖² + tau·R(β) for each slice, or back-project it, then blur by `sigma` pixels if that is given.
 
-    `method` is "auto", "ridge", "kernel", "tv", "fbp" or "omp". The default is "auto" or, with `tau`, `sigma` or another
-    setting of ridge, "ridge". `tau` and `sigma` may be "auto". `tau` defaults to that or, for ridge with a `sigma`, to 0.
-    `options` are the command line's of the same names; docs/python.md lists them.
+    `method` is "auto", "ridge", "kernel", "tv", "fbp" or "omp". The default is "auto" or, with `tau`, `sigma` or
+    another setting of ridge, "ridge". `tau` and `sigma` may be "auto". `tau` defaults to that or, for ridge with a
+    `sigma`, to 0. `options` are the command line's of the same names; docs/python.md lists them.
     """
     recipe = take_method(options, method=method, tau=tau, sigma=sigma)
     region = Region.of(scan, **options)

@@ -11,9 +11,11 @@ from ctridge import __version__
 from ctridge.calibration.calibrate import calibrate
 from ctridge.corrections import table
 from ctridge.errors import CtridgeError
+from ctridge.machine import usable_threads
 from ctridge.methods.table import METHODS
 from ctridge.outputs.destination import JOB_FILE, Destination, stored_settings
 from ctridge.outputs.volume_file import Settings
+from ctridge.progress import no_tick
 from ctridge.readers.reading import reading
 from ctridge.scan import Scan
 from ctridge.volume.driver import Running
@@ -25,8 +27,6 @@ from ctridge.volume.region import Region
 from ctridge.volume.unfinished import Unfinished
 from ctridge.workflows.findings import say_warnings
 from ctridge.workflows.reconstruct import prepared
-from ctridge.progress import no_tick
-from ctridge.machine import usable_threads
 
 _FOUND = ("tilt", "misfit", "warnings")
 _ROUNDING = 0.01  # What another processor can do to a solve that does not converge.

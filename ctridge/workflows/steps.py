@@ -99,7 +99,7 @@ def described(
 ) -> Result:
     rows, pixel_size = problem.region.rows, problem.region.pixel_width if problem.known.scan.pixel_size else None
     known, (detail, large) = problem.known, method.contrast_losses(problem.beam) or (None, None)
-    found = {
+    found: dict[str, Any] = {
         "corrections": corrections_made(known, problem.mended),
         "misfit": known.misfit,
         "warnings": tuple(known.warnings),
