@@ -1,6 +1,7 @@
 """Working out what a scan does not state, once, from a few rows spread over the whole detector."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -42,8 +43,7 @@ _log = logging.getLogger(__name__)
 
 
 def calibrate(scan: Scan, control: Control = _USUAL) -> Calibration:
-    *_, known = stages(scan, control)
-    return known
+    return deque(stages(scan, control), 1).pop()
 
 
 def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:

@@ -8,7 +8,7 @@ import numpy as np
 from ctridge.calibration import rotation
 from ctridge.calibration.fit import Fit, smoothed
 from ctridge.calibration.rivals import BETTER, FAR_BETTER, rivals, turned
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import sampled
 from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 def fit_of(known: Calibration) -> Fit:
     row, scan = known.rows[0], known.scan
     center = known.center_at(row) if known.center else (scan.columns - 1) / 2
-    return Fit(Pipeline(known)([row]).values[:, 0], known.ascending, center, scan.source.distance)
+    return Fit(sampled(known).values[:, 0], known.ascending, center, scan.source.distance)
 
 
 def placed(known: Calibration) -> Calibration:

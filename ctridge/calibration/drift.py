@@ -4,7 +4,7 @@ import numpy as np
 
 from ctridge.arrays import Array, Doubles
 from ctridge.corrections.air import air_edges, edge_width, noise_level
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import sampled
 from ctridge.corrections.robust import middle, running_median
 from ctridge.facts import Calibration
 
@@ -19,7 +19,7 @@ def drift(known: Calibration) -> Calibration:
     order, scan = known.order, known.scan
     if "drift" not in known.corrections or min(order.size, scan.columns) < _FEWEST or not known.span:
         return known
-    values, levels = Pipeline(known)(known.rows).values, np.zeros(order.size)
+    values, levels = sampled(known).values, np.zeros(order.size)
     if scan.monitor is not None and known.signal == "intensity":
         stated = -np.log(scan.monitor[order])
         if (values.mean(axis=(1, 2)) - stated).std() < values.mean(axis=(1, 2)).std():  # Else it saw another beam.

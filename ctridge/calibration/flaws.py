@@ -8,7 +8,7 @@ import scipy
 from ctridge.arrays import Array
 from ctridge.corrections.air import value_range
 from ctridge.corrections.normalise import average_frames
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import sampled
 from ctridge.corrections.robust import NORMAL, middle, running_median, spread
 from ctridge.corrections.stripes import BANDS, bands_of, can_tell, sector_means
 from ctridge.corrections.table import BAD_VIEWS, CORRECTIONS
@@ -29,13 +29,13 @@ def span(known: Calibration) -> Calibration:
         and BAD_VIEWS not in known.corrections
     ):
         return known
-    return replace(known, span=float(np.ptp(value_range(Pipeline(known)(known.rows).values))))
+    return replace(known, span=float(np.ptp(value_range(sampled(known).values))))
 
 
 def zingers(known: Calibration) -> Calibration:
     if "zingers" not in known.corrections:
         return known
-    proven = Pipeline(known)(known.rows).mended.get("zingers")
+    proven = sampled(known).mended.get("zingers")
     return replace(known, zingers=True) if proven is not None and proven.any() else known
 
 
@@ -43,7 +43,7 @@ def faint_stripes(known: Calibration) -> Calibration:
     """They are in most columns, in both halves of the scan, and stronger than the flats' own noise makes them."""
     if "stripes" not in known.corrections or not can_tell(known) or not known.sample:
         return known
-    profiles, flats = sector_means(Pipeline(known)(known.rows).values), known.sample.flats
+    profiles, flats = sector_means(sampled(known).values), known.sample.flats
     floors = [0.0] * len(BANDS) if flats is None or len(flats) < 3 else _flat_noise(flats, known.sample.darks)
     darkest = scipy.ndimage.maximum_filter1d(scipy.ndimage.uniform_filter1d(profiles.max(axis=0), 5), 9)
     air = darkest < np.percentile(profiles, 2) + _AIR * known.span
@@ -95,7 +95,7 @@ def saturation(known: Calibration) -> Calibration:
     readings = kept[known.order[some]]
     if not np.isfinite(ceiling := readings.max()) or ((full := readings == ceiling).mean()) < _SATURATED:
         return known
-    block = Pipeline(known)(known.rows)
+    block = sampled(known)
     share = (full if block.weights is None else full & (block.weights[some] > 0)).mean()
     free = ~np.lib.stride_tricks.sliding_window_view(full, 6, axis=2).any(axis=-1)
     roughness = np.abs(np.diff(readings, 5))[free] / 252**0.5

@@ -9,7 +9,7 @@ from ctridge.arrays import Array
 from ctridge.block import Block
 from ctridge.calibration.signal import guess_signal, rows_with_object, unlit_columns
 from ctridge.corrections.air import find_air, value_range
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 from ctridge.scan import Scan
@@ -57,7 +57,7 @@ def air(known: Calibration) -> Calibration:
         raise CtridgeError(f"--air must be above 0 for intensities, not {known.air:g}.")
     if known.air != "auto":
         return known
-    samples = Pipeline(known)(known.rows).values
+    samples = sampled(known).values
     span = float(np.ptp(value_range(samples)))
     level = find_air(samples, span)
     if level is None and intensity and not scan.flats:
@@ -78,7 +78,7 @@ def air(known: Calibration) -> Calibration:
 
 
 def object_rows(known: Calibration) -> Calibration:
-    scan, block = known.scan, Pipeline(known)(known.rows)
+    scan, block = known.scan, sampled(known)
     if block.weights is not None and np.count_nonzero(block.weights, axis=(0, 2)).max() < scan.views * scan.columns / 2:
         raise CtridgeError(
             f"More than half of the rays in {scan.name} have no usable reading"

@@ -11,7 +11,7 @@ from ctridge.calibration.center import agreed_center
 from ctridge.calibration.opposites import find_center
 from ctridge.calibration.turn import Turn
 from ctridge.corrections.air import air_edges
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 
@@ -23,7 +23,7 @@ def angles(known: Calibration) -> Calibration:
     if known.angles is not None:
         return known
     scan, distance, order = known.scan, known.scan.source.distance, known.order
-    sample, places = Pipeline(known)(known.rows[:1]).values, np.arange(order[0], order[-1] + 1)
+    sample, places = sampled(known).values[:, :1], np.arange(order[0], order[-1] + 1)
     # Bad views at the ends may be flats. Those in between keep their places.
     sinogram = (
         sample[:, 0]
@@ -67,7 +67,7 @@ def center(known: Calibration) -> Calibration:
 
 
 def found_center(known: Calibration) -> tuple[float, float] | None:
-    scan, samples, degrees = known.scan, Pipeline(known)(known.rows).values, known.ascending
+    scan, samples, degrees = known.scan, sampled(known).values, known.ascending
     if not samples.any():
         return ((scan.columns - 1) / 2,) * 2
     estimates = {

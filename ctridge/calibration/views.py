@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from ctridge.arrays import Array, Doubles
 from ctridge.block import Block
 from ctridge.corrections.binning import bin_columns
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import sampled
 from ctridge.corrections.robust import running_median, true_runs
 from ctridge.corrections.table import BAD_VIEWS
 from ctridge.facts import Calibration
@@ -20,7 +20,7 @@ _MASS_LOST = 0.1
 def bad_views(known: Calibration) -> Calibration:
     if BAD_VIEWS not in known.corrections or (order := known.order).size < _FEWEST or not known.sample:
         return known
-    block = Pipeline(known)(known.rows)
+    block = sampled(known)
     coarse = bin_columns(block.values, max(1, known.scan.columns // (4 * _BINS)))
     coarse = scipy.ndimage.gaussian_filter1d(coarse, 2, axis=2)[..., ::4].reshape(order.size, -1)
     bad = _without_beam(block)

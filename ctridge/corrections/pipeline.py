@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pkgutil import resolve_name
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from ctridge.corrections.table import CORRECTIONS
 from ctridge.facts import Calibration
 
 _VALUES_AT_ONCE = 500_000  # Keeps the temporary arrays in cache.
+_SAMPLED = WeakKeyDictionary[Calibration, Block]()
 
 
 class Pipeline:
@@ -53,6 +55,13 @@ class Pipeline:
 
     def widened(self, rows: range) -> range:
         return range(max(rows.start - self.margin, 0), min(rows.stop + self.margin, self._known.scan.rows))
+
+
+def sampled(known: Calibration) -> Block:
+    """The sampled rows, corrected as far as is `known`. Stages that add nothing share them, so none may change them."""
+    if known not in _SAMPLED:
+        _SAMPLED[known] = Pipeline(known)(known.rows)
+    return _SAMPLED[known]
 
 
 @cache

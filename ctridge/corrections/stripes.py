@@ -33,12 +33,12 @@ def stripes(block: Block, known: Calibration) -> Block:
         return block
     profiles = sector_means(block.values)
     centers = np.array([known.center_at(row) if known.center else np.nan for row in block.rows])
-    offsets, dead, found = _strong(profiles, centers, known)
+    offsets, dead, found = _strong(profiles, centers, known, _STANDS_OUT)
     columns = profiles.shape[2]
     if known.center and columns >= _SOFT * _FEWEST_COLUMNS:  # A blurred stripe is a sharp one among wider columns.
         whole = columns // _SOFT * _SOFT
         binned = (profiles - offsets)[..., :whole].reshape(_SECTORS, len(centers), -1, _SOFT).mean(axis=3)
-        soft, uneven, more = _strong(binned, (centers + 0.5) / _SOFT - 0.5, known)
+        soft, uneven, more = _strong(binned, (centers + 0.5) / _SOFT - 0.5, known, 1.5 * _STANDS_OUT)
         if more.any():
             offsets[:, :whole] += scipy.ndimage.uniform_filter1d((soft * ~uneven).repeat(_SOFT, axis=1), _SOFT)
             found += more
@@ -76,7 +76,9 @@ def _faint(profiles: Array, centers: Doubles, deviations: tuple[float, ...]) -> 
     return np.asarray(offsets)
 
 
-def _strong(profiles: Array, centers: Doubles, known: Calibration) -> tuple[Array, np.ndarray, np.ndarray]:
+def _strong(
+    profiles: Array, centers: Doubles, known: Calibration, deviations: float
+) -> tuple[Array, np.ndarray, np.ndarray]:
     """Each column's offset, whether it is dead, and how many stripes each row has. Unknown `centers` are NaN.
 
     A stripe is a step between two columns, in nearly every sector, that later steps undo. An edge is not undone.
@@ -90,7 +92,7 @@ def _strong(profiles: Array, centers: Doubles, known: Calibration) -> tuple[Arra
         return offsets, dead, found
     scatter = running_median(high - low, 63)
     usual = np.maximum(1.25 * running_median(np.abs(shared), 63) / NORMAL, scatter / 4)  # Medians hide some noise.
-    limit = np.maximum(_STANDS_OUT * usual, faintest)
+    limit = np.maximum(deviations * usual, faintest)
     sharp = np.where((np.abs(shared) > 0.6 * limit) & (least > np.abs(shared) / 3), shared, 0)
     for row in np.flatnonzero((np.abs(sharp) > 0.8 * limit).any(axis=1)):
         for start, level in _undone(sharp[row], limit[row]):

@@ -6,6 +6,7 @@ for zingers as well, unless they move on from view to view. Dark spots, which be
 """
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from ctridge.arrays import Array, Indices
@@ -14,7 +15,7 @@ from ctridge.corrections.bad_rays import filled
 from ctridge.corrections.robust import NORMAL, Values, middle, mirrored, running_median, spread
 from ctridge.facts import Calibration
 
-_PROVEN, _LIKELY, _HALO = 9.0, 4.2, 2.0  # Standard deviations.
+_PROVEN, _LIKELY, _HALO = 9.0, 4.5, 2.0  # Standard deviations.
 _FAINTEST = 0.02  # Of the scan's range.
 _FEWEST, _VIEWS_SAMPLED = 8, 31
 _FARTHEST_MOVE = 16  # Columns from one view to the next.
@@ -29,8 +30,8 @@ def zingers(block: Block, known: Calibration) -> Block:
     values = block.values
     if not known.span or min(len(values), values.shape[2]) < _FEWEST:
         return block
-    bend, rays = _candidates(values, known.span, _LIKELY if known.zingers else _PROVEN)
-    rays, depth, noise = _spots(values, bend, rays, known.span)
+    bend, rays, least = _candidates(values, known.span, _LIKELY if known.zingers else _PROVEN)
+    rays, depth, noise = _spots(values, bend, rays, least, known.span)
     if not depth.size:
         return block
     proven = (np.abs(depth) > _PROVEN * noise) & _is_impossible(values, rays, depth, noise)
@@ -49,26 +50,29 @@ def zingers(block: Block, known: Calibration) -> Block:
     return filled(block, bad).counting("zingers", np.bincount(rows, minlength=len(block.rows)))
 
 
-def _candidates(values: Array, span: float, deviations: float) -> tuple[Array, Rays]:
-    """How far each ray lies below those two columns away, doubled, and the rays where that is unusual."""
-    bend = np.empty_like(values)
+def _candidates(values: Array, span: float, deviations: float) -> tuple[Array, Rays, Array]:
+    """How far each ray lies below those two columns away, doubled; the rays where that is unusual; and from what."""
+    bend = np.empty(values.shape, np.float32)
     np.add(values[..., :-4], values[..., 4:], out=bend[..., 2:-2])
     bend[..., :2], bend[..., -2:] = 2 * values[..., 2:4], 2 * values[..., -4:-2]
     bend -= values
     bend -= values
     some = spread(len(values) - 1, _VIEWS_SAMPLED)
     noise = middle(np.abs(bend[some + 1] - bend[some])) / np.float32(NORMAL * 12**0.5)
-    limit = 2 * np.maximum(np.float32(0.8 * deviations) * noise, np.float32(_FAINTEST * span))
-    views, rows, columns = np.unravel_index(np.flatnonzero(np.abs(bend) > limit), values.shape)
-    return bend, (views, rows, columns)
+    noise = scipy.ndimage.uniform_filter1d(noise, 9)
+    bright, dark = (
+        np.maximum(np.float32(0.8 * one) * noise, np.float32(_FAINTEST * span)) for one in (deviations, _PROVEN)
+    )
+    views, rows, columns = np.unravel_index(np.flatnonzero((bend > 2 * bright) | (bend < -2 * dark)), values.shape)
+    return bend, (views, rows, columns), bright[rows, columns]
 
 
-def _spots(values: Array, bend: Array, rays: Rays, span: float) -> tuple[Rays, Values, Values]:
+def _spots(values: Array, bend: Array, rays: Rays, least: Array, span: float) -> tuple[Rays, Values, Values]:
     """Those that stand out from the columns and the views beside them. Their depth is positive if they are bright."""
     sign, own = np.sign(bend[rays]), values[rays]
     third = np.sort(sign[:, None] * _around(values, rays, 0, _ACROSS))[:, 2]  # A spot may be three columns wide.
     depth = third - sign * own
-    keep = depth > _FAINTEST * span
+    keep = depth > least
     rays, sign, depth = (rays[0][keep], rays[1][keep], rays[2][keep]), sign[keep], depth[keep]
     lasting = np.sort(sign[:, None] * _around(bend, rays, _ALONG, 0))[:, 2]  # A stripe is in those views too.
     depth = np.minimum(depth, (sign * bend[rays] - np.maximum(lasting, 0)) / 2)
@@ -99,5 +103,8 @@ def _moves(bend: Array, rays: Rays, known: Calibration) -> NDArray[np.bool_]:
 
 def _around(values: Array, rays: Rays, views: Indices | int, columns: Indices | int) -> Array:
     """As (ray, offset)."""
-    at = mirrored(rays[0][:, None] + views, len(values)), mirrored(rays[2][:, None] + columns, values.shape[2])
-    return np.asarray(values[at[0], rays[1][:, None], at[1]])
+    count, rows, width = values.shape
+    far = _FARTHEST_MOVE  # Mirroring by a table is several times faster than by arithmetic.
+    view, column = (mirrored(np.arange(-far, size + far), size) for size in (count, width))
+    places = (view * rows * width)[rays[0][:, None] + (views + far)] + column[rays[2][:, None] + (columns + far)]
+    return np.asarray(values.ravel().take(places + width * rays[1][:, None]))

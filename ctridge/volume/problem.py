@@ -12,7 +12,7 @@ from ctridge.block import Block
 from ctridge.calibration.grid import covering_size
 from ctridge.calibration.signal import negative_share
 from ctridge.corrections.binning import bin_columns, binned_center
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.facts import Calibration
 from ctridge.geometry import Beam
 from ctridge.geometry.angles import choose_views
@@ -40,7 +40,7 @@ class Problem:
         problem = Problem(known, region, scanner, np.arange(0)).with_views(region.beam.views)
         scanner = replace(scanner, center=problem.binned(problem.center(problem.typical_row)))
         if grid is None and scan.size is None:
-            grid = covering_size(bin_columns(Pipeline(known)(known.rows).values, factor), scanner, known.span)
+            grid = covering_size(bin_columns(sampled(known).values, factor), scanner, known.span)
         elif grid is None and scan.size:
             whole = -(-scan.size // factor)
             grid = max(size, whole + (whole - size) % 2)

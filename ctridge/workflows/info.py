@@ -1,13 +1,14 @@
 """What was read from a scan, and what was worked out."""
 
 import math
+from collections import deque
 from typing import Any, NamedTuple
 
 from ctridge.calibration.arrange import AXES
 from ctridge.calibration.calibrate import stages
 from ctridge.calibration.check import can_check, fit_of
 from ctridge.calibration.fit import Fit
-from ctridge.corrections.pipeline import Pipeline
+from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
@@ -45,7 +46,7 @@ def inspect(scan: Scan, picture: Destination | None, **options: Any) -> tuple[li
         picture.check()
     given = {name: value for name, value in options.items() if value is not None}
     with single_blas_thread():
-        reached, problem = [next(calibrating := stages(scan, Control.taken(dict(given))))], None
+        reached, problem = deque([next(calibrating := stages(scan, Control.taken(dict(given))))], 1), None
         try:
             reached += calibrating
         except CtridgeError as error:
@@ -75,7 +76,7 @@ def _preview(known: Calibration, options: dict[str, Any]) -> Result:
 
 def _findings(known: Calibration, fit: Fit | None) -> list[Fact]:
     """Counts are of the sampled rows."""
-    mended = {name: int(counts.sum()) for name, counts in Pipeline(known)(known.rows).mended.items()}
+    mended = {name: int(counts.sum()) for name, counts in sampled(known).mended.items()}
     made, misfit = corrections_made(known, mended), fit and round(fit.misfit, 4)
     listed = ", ".join(f"{name.replace('_', ' ')} {size:g}" for name, size in made.items())
     return [
