@@ -66,9 +66,14 @@ def clean_scan(seed, most_views=1000):
     """The scan, and a line that describes it."""
     random, shape = np.random.default_rng(seed), OBJECTS[seed % len(OBJECTS)]
     columns, views = int(random.integers(64, 320)), int(np.exp(random.uniform(np.log(16), np.log(most_views))))
-    kind = random.choice(["half turn", "half turn", "full turn", "golden", "fan", "short fan", "half acquisition"])
+    kind = random.choice(["half turn", "wedge", "full turn", "golden", "fan", "short fan", "half acquisition"])
     distance = random.uniform(1.5, 5) * columns if "fan" in kind else None
-    arc = {"half turn": 180, "short fan": 180 + 2 * np.rad2deg(columns / 2 / (distance or 1))}.get(kind, 360)
+    arcs = {
+        "half turn": 180,
+        "wedge": 40 + seed % 130,
+        "short fan": 180 + 2 * np.rad2deg(columns / 2 / (distance or 1)),
+    }
+    arc = arcs.get(kind, 360)
     angles = np.arange(views) * 111.246 % 180 if kind == "golden" else np.arange(views) * arc / views
     center = (columns - 1) / 2 + random.uniform(-3, 3)
     center = random.uniform(0.15, 0.3) * columns if kind == "half acquisition" and shape is not too_wide else center

@@ -43,7 +43,8 @@ def truth(size=64, ellipses=OBJECT):
 
 
 def image_of(source, tau=10, **options):
-    request = {name: options.pop(name) for name in ("size", "slices", "bin", "remove_rings") if name in options}
+    names = ("size", "slices", "bin", "remove_rings", "no_correct", "no_check")
+    request = {name: options.pop(name) for name in names if name in options}
     return reconstruct(load_scan(source, **options), tau=tau, **request).image
 
 

@@ -66,7 +66,7 @@ def test_sigma_alone_filters_the_tau_zero_image(run):
 
 def test_the_chosen_tau_makes_the_same_image_again(run, report):
     record = report("reconstruct")
-    run(f"reconstruct --tau {record['tau']} -o again.npy")
+    run(f"reconstruct --method {record['method']} --tau {record['tau']} -o again.npy")
     assert distance(np.load("again.npy"), tifffile.imread(record["output"])) < 1e-3
 
 

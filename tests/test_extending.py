@@ -69,7 +69,7 @@ def test_nor_has_a_correction_with_a_margin(monkeypatch):
     expected = reconstruct(scan_of(uniform_filter1d(ROWS, 5, axis=1)), "fbp").image
     monkeypatch.setattr(rings, "blurred", blurred, raising=False)
     monkeypatch.setattr(pipeline, "CORRECTIONS", (*table.CORRECTIONS, table.Correction("rings:blurred", margin=2)))
-    monkeypatch.setattr("ctridge.calibration.calibrate.calibrate.__defaults__", ((*table.NAMES, "blurred"),))
+    monkeypatch.setattr(table, "CORRECTIONS", pipeline.CORRECTIONS)
     assert distance(in_pieces(scan_of(ROWS), "fbp"), expected) < 1e-6
 
 

@@ -25,7 +25,9 @@ def test_bad_rays_are_repaired_and_counted(run, clean):
     flats[:, 0, 40] = darks[:, 0, 40]
     flats[1, 0, 20], darks[2, 0, 33], flats[0, 0, 22] = 65_000, 9_000, np.nan
     write_exchange("scan.h5", data, flats, darks)
-    assert f"Repaired {4 + 64 + 89} rays" in run("reconstruct scan.h5 --tau 10 -o out.npy").stderr
+    said = run("reconstruct scan.h5 --tau 10 -o out.npy").stderr
+    assert f"Repaired {4 + 89} rays" in said
+    assert "frozen view: 70." in said
     assert distance(np.load("out.npy"), clean) < 0.03
 
 
@@ -137,7 +139,9 @@ def test_a_missing_wedge_does_not_brighten_the_views_at_its_edge():
 def test_ring_removal_takes_out_stripes_and_spares_good_columns(clean):
     striped = sinogram()
     striped[:, [20, 38]] += [0.3, -0.2]
-    before, after = (distance(image_of(striped, theta=HALF_TURN, remove_rings=on), clean) for on in (False, True))
+    before, after = (
+        distance(image_of(striped, theta=HALF_TURN, remove_rings=on, no_correct="all"), clean) for on in (False, True)
+    )
     assert after < before / 3
     assert (
         distance(image_of(sinogram(), theta=HALF_TURN, remove_rings=True), clean) < 0.06

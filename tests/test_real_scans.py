@@ -104,7 +104,7 @@ def test_the_walnut_turning_either_way(run, data):
 
 def test_ring_removal_cuts_the_dead_stripes_and_spares_the_rest(data):
     scan = load_scan(data / "neutron_rings/sinogram_360_neutron_image.tif")
-    before, after = (posed(scan, 1, remove_rings=on)[1].sinogram for on in (False, True))
+    before, after = (posed(scan, 1, remove_rings=on, no_correct="all")[1].sinogram for on in (False, True))
     dead = np.array([314, 346])
     was, now = ((one[:, dead] - (one[:, dead - 1] + one[:, dead + 1]) / 2).mean(axis=0) for one in (before, after))
     assert (abs(now) <= abs(was) / 8).all()

@@ -160,9 +160,9 @@ def test_damaged_or_newer_work_is_named(run, fill_disk):
     fill_disk(COMMAND)
     job = Path("scan.tif.partial/job.json")
     stored = json.loads(job.read_text())
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     for text, message in (
-        (json.dumps(stored | {"format_version": 2}), "Upgrade"),
+        (json.dumps(stored | {"format_version": 3}), "Upgrade"),
         ("{", "job.json"),
         ('{"format_version": 1}', "job.json"),
     ):

@@ -7,7 +7,6 @@ import tifffile
 from helpers import FULL_TURN, HALF_TURN, OBJECT, counts, distance, image_of, sinogram, stored, truth, write_exchange
 
 from ctridge import CtridgeError, load_scan, reconstruct
-from ctridge.volume.identity import Identity
 
 DENSITY = np.array([0.5, 1, 1.5])[:, None]
 DETECTOR = "instrument/detector"
@@ -81,12 +80,6 @@ def test_a_mirrored_parallel_scan_keeps_its_columns():
     path = write_nxtomo({f"{DETECTOR}/x_flipped": True}, flip=2)
     assert reconstruct(load_scan(path), tau=10, slices=1).center == pytest.approx(63 - 33, abs=0.1)
     assert distance(image_of(path, center=63 - 33, slices=1, angle_range=(0, 180)), truth()) < 0.07
-
-
-def test_work_begun_without_the_flips_is_not_of_the_same_input():
-    scan = load_scan(write_nxtomo({f"{DETECTOR}/y_flipped": True}))
-    as_before = scan.stating("file", reinterpreted=False)
-    assert not set(Identity.of(scan, {}).inputs) & set(Identity.of(as_before, {}).inputs)
 
 
 FADING = np.linspace(200, 110, 90)

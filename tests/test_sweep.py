@@ -126,7 +126,7 @@ def test_a_sweep_over_centers(run):
         ("36", "10", ""),
     ]
     assert "center = 33" in outcome.stdout.splitlines()[-1]
-    run("reconstruct scan.npy --range 0 180 --center 36 --tau 10 -o one.npy")
+    run("reconstruct scan.npy --range 0 180 --center 36 --no-check --tau 10 -o one.npy")
     assert distance(tifffile.imread("out/panels.tif")[2], np.load("one.npy")) < 2e-3
 
 

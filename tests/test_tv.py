@@ -89,4 +89,4 @@ def test_a_solve_that_hits_its_limit_says_so(run):
 
 
 def test_tv_is_far_better_than_ridge_on_the_sample():
-    assert reconstruct(load_scan(), "tv").psnr > reconstruct(load_scan()).psnr + 5
+    assert reconstruct(load_scan(), "tv").psnr > reconstruct(load_scan(), "ridge").psnr + 5

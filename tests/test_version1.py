@@ -86,7 +86,7 @@ def doubled(block, known):
     return block
 """
 LATER_RELEASE = {
-    "methods/table.py": ('DEFAULT = "ridge"', 'DEFAULT = "fbp"'),
+    "methods/table.py": ("DEFAULT = Auto.name", 'DEFAULT = "fbp"'),
     "methods/ridge.py": (
         "tol = tolerance(1e-5)",
         'tol = tolerance(0.3)\n    extra = Option("New.", "X", (0, 9), default=1)',
@@ -115,7 +115,8 @@ def test_new_options_defaults_and_corrections_do_not_reach_old_work(run, monkeyp
 
     monkeypatch.setattr(Unfinished, "store", once)
     run("reconstruct scan.h5 --threads 1 -o stopped/today.tif", status=130)
-    shutil.copy("finished/defaults.tif", "finished/today.tif")
+    monkeypatch.setattr(Unfinished, "store", once.__defaults__[0])
+    run("reconstruct scan.h5 -o finished/today.tif")
     later = with_changes(LATER_RELEASE)
     for output in ("defaults.tif", "today.tif", "tv.png", "fan.h5"):
         words = COMMANDS.get(output, "scan.h5")

@@ -28,11 +28,11 @@ _STAGES = (
     levels.object_rows,
     rotation.angles,
     check.placed,
+    flaws.missing_views,
     check.center,
     flaws.faint_stripes,
     rotation.tilt,
     flaws.saturation,
-    flaws.missing_wedge,
     check.check,
 )
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.

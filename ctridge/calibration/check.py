@@ -7,7 +7,7 @@ import numpy as np
 
 from ctridge.calibration import rotation
 from ctridge.calibration.fit import Fit, smoothed
-from ctridge.calibration.rivals import BETTER, FAR_BETTER, rivals, turned
+from ctridge.calibration.rivals import BETTER, FAR_BETTER, Rival, rivals, turned
 from ctridge.corrections.pipeline import sampled
 from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
@@ -55,6 +55,8 @@ def check(known: Calibration) -> Calibration:
     fit = fit_of(known)
     known = replace(known, misfit=round(fit.misfit, 4))
     _try_rivals(fit, known)
+    if fit.excess > _POOR or _symptom(fit)[1]:
+        fit = replace(fit, thorough=True)
     symptom, jitters = _symptom(fit)
     if fit.excess <= _POOR and not jitters:
         return known
@@ -73,17 +75,23 @@ def can_check(known: Calibration) -> bool:
     return bool(known.span) and min(known.order.size, known.scan.columns // 2) >= _FEWEST
 
 
-def _try_rivals(stated: Fit, known: Calibration) -> None:
-    if stated.room < BETTER:
+def _try_rivals(quick: Fit, known: Calibration) -> None:
+    if quick.room < BETTER or quick.excess < quick.misfit / 3:
         return
-    better = [rival for rival in rivals(stated, known) if rival.fit.gain_over(stated) > rival.enough]
-    if better := [rival for rival in better if rival.fit.excess < _POOR]:
-        least = min(rival.fit.cost for rival in better)
-        best = next(rival for rival in better if rival.fit.cost <= 1.5 * least)  # The simpler ones come first.
+    better = [rival for rival in rivals(quick, known) if _wins(rival, quick)]
+    least, stated = min((rival.fit.cost for rival in better), default=0), replace(quick, thorough=True)
+    for best in (rival for rival in better if rival.fit.cost <= 1.5 * least):  # The simpler ones come first.
+        if not _wins(best := best._replace(fit=replace(best.fit, thorough=True)), stated):
+            continue
         raise CtridgeError(
             f"The data of {known.scan.name} fit far better {best.finding}: {percent(best.fit.misfit)} of them are "
             f"left unexplained, against {percent(stated.misfit)}.\n{best.advice}, or go on with --no-check."
         )
+
+
+def _wins(rival: Rival, stated: Fit) -> bool:
+    enough = FAR_BETTER if stated.cut_off else rival.enough
+    return rival.fit.gain_over(stated) > enough and stated.excess > stated.misfit / 3 and rival.fit.excess < _POOR
 
 
 def _symptom(fit: Fit) -> tuple[str, bool]:

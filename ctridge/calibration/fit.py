@@ -15,6 +15,7 @@ from ctridge.corrections.binning import bin_columns, binned_center
 from ctridge.corrections.robust import NORMAL, spread
 from ctridge.geometry import source_at
 from ctridge.projection.projector import Projector
+from ctridge.regression.solution import binary_scale
 
 _COLUMNS, _VIEWS, _STEPS = 96, 120, (15, 6, 10, 20, 30, 40, 60)
 _WEAK = 0.2  # Of the τ at which TV starts to flatten details.
@@ -31,6 +32,8 @@ class Fit:
     angles: Doubles
     center: float
     distance: float | None
+    thorough: bool = False
+    """Whether to take all the steps, and not stop where the residual seems to settle."""
 
     @cached_property
     def cut_off(self) -> bool:
@@ -51,8 +54,13 @@ class Fit:
         return spread(self.angles.size, _VIEWS)
 
     @cached_property
+    def unit(self) -> float:
+        return binary_scale(self.sinogram)
+
+    @cached_property
     def data(self) -> Array:
-        return bin_columns(self.sinogram[self.views], self.factor)
+        """Binned, and in a `unit` at which squares neither overflow nor vanish."""
+        return bin_columns(self.sinogram[self.views], self.factor) / np.float32(self.unit)
 
     @cached_property
     def residual(self) -> Array:
@@ -73,7 +81,7 @@ class Fit:
             if self.cut_off:  # What lies outside can add anything smooth to a view, and takes many steps to find.
                 residual -= residual @ smooth @ smooth.T
             before, left = left, float(np.linalg.norm(residual))
-            if 0.95 * before < left < 1.05 * before:
+            if 0.95 * before < left < 1.05 * before and not self.thorough:
                 break
         return residual
 
@@ -96,7 +104,7 @@ class Fit:
     def excess(self) -> float:
         """Less all that could be noise, however uneven that is."""
         fine = np.square(np.diff(self.residual, 4), dtype=np.float64).mean() / 70
-        fine = 1.4 * _WHITE * max(fine, noise_level(self.sinogram) ** 2 / self.factor)
+        fine = 1.4 * _WHITE * max(fine, (noise_level(self.sinogram) / self.unit) ** 2 / self.factor)
         return math.sqrt(max(self.powers[0] - fine / (smoothed(self.data).var(dtype=np.float64) or math.inf), 0))
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, Doubles
 from ctridge.corrections.air import value_range
 from ctridge.corrections.normalise import average_frames
 from ctridge.corrections.pipeline import sampled
@@ -17,9 +17,10 @@ from ctridge.facts import Calibration
 from ctridge.geometry.spacing import widest_gap
 
 _FAINTEST_STRIPES = 3e-4  # Of the scan's range.
+_CURVATURE = 0.2  # Over the number of columns: the share that a round object itself can leave.
 _AIR, _FEWEST_COLUMNS = 0.03, 32
 _SATURATED = 0.03  # Of the rays.
-_WIDEST_GAP = 15.0
+_WIDEST_GAP, _MOST_LOST = 15.0, 0.1
 
 
 def span(known: Calibration) -> Calibration:
@@ -49,13 +50,15 @@ def faint_stripes(known: Calibration) -> Calibration:
     air = darkest < np.percentile(profiles, 2) + _AIR * known.span
     # In air there is no object to mistake for them.
     where = air if air.sum() >= max(_FEWEST_COLUMNS, air.size / 10) else np.ones_like(air)
-    deviations = []
+    deviations, faintest = [], _FAINTEST_STRIPES if where is air else max(_FAINTEST_STRIPES, _CURVATURE / air.shape[1])
     for band, width, floor in zip(bands_of(profiles), BANDS, floors, strict=True):
         first, second = (half.mean(axis=0) for half in np.split(band, 2))
         first, second = (one - running_median(one, int(16 * width)) for one in (first, second))  # An outline's curve.
         shared, chance = (_power((first + sign * second)[where] / 2) for sign in (1, -1))
         margin = (1 + 8 * np.sqrt(width * len(known.rows) / where.sum())) ** 2
-        seen = shared > max(max(margin, 2) * chance + 2.5 * floor, (_FAINTEST_STRIPES * known.span) ** 2)
+        seen = shared > max(
+            max(margin, 2) * (1 if where is air else 2) * chance + 2.5 * floor, (faintest * known.span) ** 2
+        )
         if not seen or (where is not air and _is_concentric(first + second, known)):
             break
         deviations.append(float(np.sqrt(shared - chance)))
@@ -63,12 +66,12 @@ def faint_stripes(known: Calibration) -> Calibration:
     return known.mending("faint_rings", size, stripes=tuple(deviations)) if size else known
 
 
-def _power(values: Array) -> float:
+def _power(values: Doubles) -> float:
     """The variance about zero, if there are no outliers."""
     return float(np.median(np.abs(values)) / NORMAL) ** 2
 
 
-def _is_concentric(profiles: Array, known: Calibration) -> bool:
+def _is_concentric(profiles: Doubles, known: Calibration) -> bool:
     """Whether the rows' `profiles` are like their mirror images about the axis, or about a column near it."""
     columns, best = np.arange(profiles.shape[1]), 0.0
     for shift in np.arange(-4, 4.5, 0.5):
@@ -110,12 +113,15 @@ def saturation(known: Calibration) -> Calibration:
     )
 
 
-def missing_wedge(known: Calibration) -> Calibration:
-    gap = widest_gap(known.ascending, 180)
+def missing_views(known: Calibration) -> Calibration:
+    gap, bad = widest_gap(known.ascending, 180), int(known.sizes.get(BAD_VIEWS, 0))
+    # Frames that turned out to have no angles were flats, and are no loss.
+    lost = bad > _MOST_LOST * known.scan.views and (known.scan.angles is None or known.origins.get("angles") != "data")
+    if lost:
+        known = known.warning(f"The scan was aborted, or lost its beam: {bad} of its {known.scan.views} views are bad.")
     if gap < _WIDEST_GAP:
         return known
-    cause = " once its bad views are left out" * (widest_gap(np.sort(known.angles), 180) < gap)  # type: ignore[arg-type]
     return known.warning(
-        f"The scan has no views over {gap:.0f}° of the half turn{cause}. Edges that run along those directions are "
-        "smeared, and values are not true."
+        f"The scan has no views over {gap:.0f}° of the half turn. Edges that run along those directions are smeared, "
+        "and values are not true."
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ctridge.arrays import Doubles
+from ctridge.calibration.center import Estimate
 from ctridge.calibration.fit import Fit
 from ctridge.calibration.levels import plainly
 from ctridge.calibration.opposites import find_center
@@ -19,7 +20,7 @@ _TURNS = (180, 360, 540, 720, 1080)
 _GOLDEN = (180 * (5**0.5 - 1) / 2, 180 * (3 - 5**0.5), 90 * (3 - 5**0.5))  # Degrees from one view to the next.
 _ARC_STEP, _FAN_STEP, _WIDEST_FAN = 0.05, 0.25, 1.5  # A fan's width is the detector's over the source's distance.
 _GROSS = 0.15
-_CENTER_OFF = 1.5  # Columns.
+_CENTER_OFF, _LEAST_ARC = 1.5, 150.0  # Columns, and degrees.
 BETTER, FAR_BETTER = 1.25, 1.8
 
 
@@ -34,8 +35,9 @@ class Rival(NamedTuple):
 def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     """The simplest first. Those that are far from the stated one are tried only if it fails by far."""
     if known.origins.get("center", "file") != "data" and known.center:
-        fit = centered(stated)
-        if abs(fit.center - stated.center) >= _CENTER_OFF:
+        found = _center_of(stated)
+        if abs(found.center - stated.center) >= max(_CENTER_OFF, 4 * found.uncertainty) and stated.arc > _LEAST_ARC:
+            fit = replace(stated, center=found.center)
             finding = f"with the axis at column {fit.center:.1f}, not {stated.center:g}"
             yield Rival(fit, finding, "Use --center auto", BETTER)
     yield from _beams(stated, known)
@@ -43,15 +45,18 @@ def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     if any(arc.fit.gain_over(stated) > BETTER for arc in arcs) or stated.changing > _GROSS:
         yield from _turns(stated, known)
     yield from arcs
-    if stated.changing > _GROSS or stated.excess > _GROSS / 3:
+    if stated.excess > max(_GROSS / 5, 0.6 * stated.misfit):
         yield from _signals(stated, known)
 
 
 def centered(fit: Fit) -> Fit:
+    return replace(fit, center=_center_of(fit).center)
+
+
+def _center_of(fit: Fit) -> Estimate:
     order = np.argsort(fit.angles, kind="stable")
     sinogram = fit.sinogram[order]
-    found = find_center(sinogram, fit.angles[order], fit.distance, not air_edges(sinogram[:, None]).all())
-    return replace(fit, center=found.center)
+    return find_center(sinogram, fit.angles[order], fit.distance, not air_edges(sinogram[:, None]).all())
 
 
 def turned(stated: Fit, known: Calibration, angles: Doubles) -> Fit:
@@ -157,7 +162,7 @@ def _signals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     if values.any():
         fit = replace(stated, sinogram=values[:, 0])
         finding = "as line integrals, of which −log has been taken" if other == "attenuation" else "as intensities"
-        yield Rival(turned(fit, known, known.angles), finding, f"Use --signal {other}")  # type: ignore[arg-type]
+        yield Rival(turned(fit, known, known.angles), finding, f"Use --signal {other}", 3)  # type: ignore[arg-type]
 
 
 def _downhill(fit: Callable[[float], Fit], start: float, step: float, bound: float) -> float:

@@ -22,7 +22,7 @@ def bad_views(known: Calibration) -> Calibration:
         return known
     block = sampled(known)
     coarse = bin_columns(block.values, max(1, known.scan.columns // (4 * _BINS)))
-    coarse = scipy.ndimage.gaussian_filter1d(coarse, 2, axis=2)[..., ::4].reshape(order.size, -1)
+    coarse = scipy.ndimage.gaussian_filter1d(coarse, 2, axis=2, output=np.float64)[..., ::4].reshape(order.size, -1)
     bad = _without_beam(block)
     if np.count_nonzero(~bad) < max(_FEWEST, order.size / 4):
         return known
@@ -44,7 +44,7 @@ def _without_beam(block: Block) -> NDArray[np.bool_]:
     return np.asarray((lost > 0.9) | (lost > running_median(lost, 9) + 0.25))
 
 
-def _out_of_line(coarse: Array, gaps: Doubles) -> NDArray[np.bool_]:
+def _out_of_line(coarse: Doubles, gaps: Doubles) -> NDArray[np.bool_]:
     """The object's mass changes slowly from view to view, if at all. Where it leaps, and back, the views are bad.
 
     Mass is measured from each view's clearest rays, so that the beam's level does not count. `gaps` are the steps
@@ -53,8 +53,9 @@ def _out_of_line(coarse: Array, gaps: Doubles) -> NDArray[np.bool_]:
     mass = coarse.mean(axis=1) - np.percentile(coarse, 3, axis=1)
     leaps, changes = np.diff(mass), np.diff(coarse, axis=0).std(axis=1)
     least = _MASS_LOST * np.percentile(mass, 75)
-    abrupt = np.abs(leaps) > np.maximum(_ABRUPT * gaps * _usual(np.abs(leaps)), least / 2)
-    abrupt &= changes > _ABRUPT * gaps * _usual(changes)
+    abrupt = np.abs(leaps) > least / 2
+    for sizes in (np.abs(leaps), changes, np.abs(np.diff(coarse.mean(axis=1)))):
+        abrupt &= sizes > _ABRUPT * gaps * _usual(sizes)
     levels = np.r_[0, np.where(abrupt, leaps, 0).cumsum()]
     off = np.abs(levels - np.sort(levels)[levels.size // 2])
     bad = off > least
@@ -64,11 +65,11 @@ def _out_of_line(coarse: Array, gaps: Doubles) -> NDArray[np.bool_]:
     return np.asarray(bad)
 
 
-def _usual(sizes: Array) -> Array:
+def _usual(sizes: Doubles) -> Doubles:
     return np.maximum(running_median(sizes, 15), np.percentile(sizes, 40))
 
 
-def _frozen(coarse: Array, readings: Array, views: np.ndarray, angles: np.ndarray | None) -> NDArray[np.bool_]:
+def _frozen(coarse: Doubles, readings: Array, views: np.ndarray, angles: np.ndarray | None) -> NDArray[np.bool_]:
     """Views, in the order taken, that repeat the one before: to the bit, or until the stage catches up with a leap."""
     changes, frozen = np.diff(coarse, axis=0).std(axis=1), np.zeros(len(coarse), bool)
     usual, turned = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -64,6 +64,5 @@ def sampled(known: Calibration) -> Block:
     return _SAMPLED[known]
 
 
-@cache
 def _named(function: str) -> Any:
     return resolve_name(f"{__package__}.{function}")

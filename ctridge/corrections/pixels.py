@@ -35,7 +35,7 @@ def stuck_pixels(block: Block, known: Calibration) -> Block:
             # Air between the paths of beads is quiet too, but mostly agrees with a column beside it.
             near = values[some, row, max(start - 3, 0) : stop + 3]
             left, own, right = np.split(near, [min(start, 3), min(start, 3) + stop - start], axis=1)
-            apart = np.minimum(*(np.abs(own - side).max(axis=1) for side in (left[:, -1:], right[:, :1])))
+            apart = np.minimum(np.abs(own[:, 0] - left[:, -1]), np.abs(own[:, -1] - right[:, 0]))
             usual = np.median(np.abs(np.hstack([np.diff(left), np.diff(right)])))
             stuck[row, start:stop] = np.median(apart) > _FAINTEST * known.span + 3 * usual
     return without_columns(block, stuck)

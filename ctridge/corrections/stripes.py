@@ -45,22 +45,22 @@ def stripes(block: Block, known: Calibration) -> Block:
     if known.stripes and known.center:
         offsets += _faint(profiles - offsets, centers, known.stripes)
     if offsets.any():
-        block.values[:] -= offsets
+        block.values[:] -= offsets.astype(np.float32)
     return without_columns(block.counting("rings", found), dead)
 
 
-def sector_means(values: Array) -> Array:
-    return np.stack([part.mean(axis=0) for part in np.array_split(values, _SECTORS)])
+def sector_means(values: Array) -> Doubles:
+    return np.array([part.mean(axis=0) for part in np.array_split(values, _SECTORS)], np.float64)
 
 
-def bands_of(profiles: Array) -> Iterator[Array]:
+def bands_of(profiles: Doubles) -> Iterator[Doubles]:
     """Their detail, from the narrowest on."""
     for width in BANDS:
         finer, profiles = profiles, scipy.ndimage.gaussian_filter1d(profiles, width, axis=-1)
         yield finer - profiles
 
 
-def _faint(profiles: Array, centers: Doubles, deviations: tuple[float, ...]) -> Array:
+def _faint(profiles: Doubles, centers: Doubles, deviations: tuple[float, ...]) -> Doubles:
     """Wiener's estimate of stripes that are in every column. A strong mark with a mirror image mostly stays."""
     offsets, columns = np.zeros_like(profiles[0]), np.arange(profiles.shape[2])
     mirrors = np.rint(2 * centers[:, None] - columns).astype(int)
@@ -77,8 +77,8 @@ def _faint(profiles: Array, centers: Doubles, deviations: tuple[float, ...]) -> 
 
 
 def _strong(
-    profiles: Array, centers: Doubles, known: Calibration, deviations: float
-) -> tuple[Array, np.ndarray, np.ndarray]:
+    profiles: Doubles, centers: Doubles, known: Calibration, deviations: float
+) -> tuple[Doubles, np.ndarray, np.ndarray]:
     """Each column's offset, whether it is dead, and how many stripes each row has. Unknown `centers` are NaN.
 
     A stripe is a step between two columns, in nearly every sector, that later steps undo. An edge is not undone.
@@ -124,7 +124,7 @@ def _strong(
     return offsets, dead, found
 
 
-def _undone(steps: Array, limit: Array) -> Iterator[tuple[int, Array]]:
+def _undone(steps: Doubles, limit: Doubles) -> Iterator[tuple[int, Doubles]]:
     """The first column, and the offsets, of each run that `steps` leave and come back from."""
     done, widest = -1, min(_WIDEST, steps.size // 8)
     for first in np.flatnonzero(steps):
@@ -134,12 +134,12 @@ def _undone(steps: Array, limit: Array) -> Iterator[tuple[int, Array]]:
             continue
         rises = rises[: closed[0] + 1]
         level = (rises - rises[-1] * np.arange(1, rises.size + 1) / (rises.size + 1))[:-1]
-        if np.abs(level).max() > 0.8 * limit[first] and abs(rises[0]) > 0.1 * np.abs(level).max():
+        if np.median(np.abs(level)) > 0.8 * limit[first] and abs(rises[0]) > 0.1 * np.abs(level).max():
             done = first + closed[0]
             yield int(first) + 1, level
 
 
-def _has_bump(steps: Array, first: float, width: int, height: float, noise: float) -> bool:
+def _has_bump(steps: Doubles, first: float, width: int, height: float, noise: float) -> bool:
     """Whether the `steps` between columns rise and fall again over about `width` columns from `first` on."""
     heights = np.r_[0, steps[max(int(first) - 3, 0) : int(np.ceil(first)) + width + 2].cumsum()]
     bump = np.minimum(heights - np.minimum.accumulate(heights), heights - np.minimum.accumulate(heights[::-1])[::-1])

@@ -29,9 +29,10 @@ def draw_overview(
         figure.colorbar(image, ax=left, fraction=0.046, pad=0.03)
         left.set(title=f"Sinogram of row {row}", xlabel="column", ylabel="view, as stored")
         if fit:
+            residual = fit.residual * fit.unit
             # At least a hundredth of the sinogram's window, so that a good fit looks blank.
-            reach = max(float(np.percentile(np.abs(fit.residual), 99.5)), (high - low) / 100, 1e-30)
-            image = middle[0].imshow(fit.residual, "RdBu_r", vmin=-reach, vmax=reach, aspect="auto", extent=extent)
+            reach = max(float(np.percentile(np.abs(residual), 99.5)), (high - low) / 100, 1e-30)
+            image = middle[0].imshow(residual, "RdBu_r", vmin=-reach, vmax=reach, aspect="auto", extent=extent)
             figure.colorbar(image, ax=middle[0], fraction=0.046, pad=0.03)
             middle[0].set(
                 title=f"What no object explains in row {known.rows[0]}: {percent(fit.misfit)}", xlabel="column"

@@ -48,7 +48,7 @@ class Penalised(Method):
         return super().values() | {"max_iterations": self.limit}
 
     def shortfall(self, steps: int) -> str | None:
-        advice = "Raise --max-iterations, --tol or --tau."
+        advice = f"Raise --max-iterations, --tol or --tau, with --method {self.name}."
         return f"The solve hit its limit of {steps} steps. {advice}" if self.tau else None
 
     def weights(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The table of methods. The command line's options and the panels of `compare` come from it, in its order."""
 
+from collections import ChainMap
 from collections.abc import Sized
 from pkgutil import resolve_name
 from typing import Any
@@ -19,7 +20,7 @@ _TABLE = (
     "omp:Omp",
 )
 METHODS: dict[str, type[Method]] = {one.name: one for one in (resolve_name(f"{__package__}.{line}") for line in _TABLE)}
-CHOICES: dict[str, type[Method]] = {Auto.name: Auto, **METHODS}
+CHOICES = ChainMap[str, type[Method]](METHODS, {Auto.name: Auto})
 OPTIONS = {name: option for method in METHODS.values() for name, option in method.options().items()}
 DEFAULT = Auto.name
 _RIDGES_OWN = ("tau", "sigma", "projector", "tol", "max_iterations")  # With no method, these ask for ridge.

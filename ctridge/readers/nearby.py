@@ -41,6 +41,8 @@ def nearby(scan: Scan, role: str, others: list[Path]) -> list[Nearby]:
 
     One HDF5 file may hold both flats and darks, so the `others`, which are in use for the other role, count too.
     """
+    if not scan.files:
+        return []
     first, taken = scan.series.get("view", scan.files)[0], {path.name for path in scan.files}
     home, found = first.parent, [Nearby([path], (1, 0), False) for path in others if marks(path, role)]
     stem, place = _series_name(first) if scan.series else first.stem, home.resolve()

@@ -8,10 +8,10 @@ from ctridge.errors import percent
 from ctridge.facts import Calibration
 
 _COUNTS = {
-    "repaired": "Repaired %d rays that had no usable reading.",
-    "zingers": "Removed %d zingers.",
-    "pixels": "Filled in %d stuck, dead or saturated detector pixels.",
-    "rings": "Removed the rings of %d stripes.",
+    "repaired": ("Repaired %s that had no usable reading.", "ray"),
+    "zingers": ("Removed %s.", "zinger"),
+    "pixels": ("Filled in %s.", "stuck, dead or saturated detector pixel"),
+    "rings": ("Removed %s.", "ring"),
 }
 _RUNS_NAMED = 8
 _log = logging.getLogger(__name__)
@@ -25,8 +25,9 @@ def say_findings(known: Calibration) -> None:
     if known.dropped:
         named = [f"{run.start}" + f":{run.stop}" * (len(run) > 1) for run in runs(known.dropped, known.scan.views)]
         listed = ",".join(named[:_RUNS_NAMED]) + " and more" * (len(named) > _RUNS_NAMED)
-        bad = f", of which {count} are blank, shuttered, empty or frozen" if (count := known.sizes.get("views")) else ""
-        _log.info("Left out %d views%s: %s.", len(known.dropped), bad, listed)
+        bad = int(known.sizes.get("views", 0))
+        kinds = (len(known.dropped) - bad, "view"), (bad, "blank, shuttered, empty or frozen view")
+        _log.info("Left out %s: %s.", " and ".join(_some(*kind) for kind in kinds if kind[0]), listed)
     if drift := known.sizes.get("drift"):
         of = "its level" if known.signal == "intensity" else "the data's range"
         _log.info("Evened out the beam, which drifted by %s of %s.", percent(drift), of)
@@ -43,9 +44,13 @@ def say_warnings(known: Calibration) -> None:
 
 
 def say_counts(mended: Mapping[str, int]) -> None:
-    for name, message in _COUNTS.items():
+    for name, (message, noun) in _COUNTS.items():
         if mended.get(name):
-            _log.info(message, mended[name])
+            _log.info(message, _some(mended[name], noun))
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count > 1)}"
 
 
 def corrections_made(known: Calibration, mended: Mapping[str, int]) -> dict[str, float]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ctridge.arrays import Array
 from ctridge.block import COUNTED
-from ctridge.calibration.calibrate import calibrate
+from ctridge.calibration.calibrate import stages
 from ctridge.calibration.signal import MORE_THAN_UNEVEN_AIR, SIGNED
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
@@ -51,7 +51,13 @@ def posed(scan: Scan, panels: int, **options: Any) -> tuple[Problem, Slice]:
 
 
 def calibrated(scan: Scan, region: Region) -> Calibration:
-    say_findings(known := calibrate(scan, region.control))
+    """What was found is said even if a later stage fails, since it may be the reason."""
+    known = next(calibrating := stages(scan, region.control))
+    try:
+        for known in calibrating:  # noqa: B007
+            pass
+    finally:
+        say_findings(known)
     return known
 
 
