@@ -19,7 +19,7 @@ PARTS = [
     *(solvers.tooth, solvers.twenty_taus, solvers.tv, solvers.fbp, sparse.omp),
     *(commands.plain_scripts, commands.first_run, commands.two_at_once),
     *(features.peers, features.growth, features.formats),
-    *(volumes.memory, volumes.scaling, volumes.threads, volumes.batch, volumes.kills),
+    *(volumes.memory, volumes.scaling, volumes.corrections, volumes.threads, volumes.batch, volumes.kills),
 ]
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def solve(folder: Path, words: str) -> tuple[float, float]:
 
 def memory(folder: Path) -> None:
     write_scan(folder / "large.h5", 1500, 660, 2048, chunks=(1, 660, 2048))
-    for words in ("--method fbp", "--slices 300:302", "--slices 300:302 --method tv"):
+    for words in ("--method fbp", "--slices 300:302 --method ridge", "--slices 300:302 --method tv"):
         print(
             f"4 GB scan, --memory 1GB {words}: {{:.0f}} s, {{:.0f}} MB".format(
                 *solve(folder, f"large.h5 --memory 1GB {words}")
@@ -53,6 +53,29 @@ def scaling(folder: Path) -> None:
             )
 
 
+def corrections(folder: Path) -> None:
+    """What they and the check add to an FBP volume: of a clean scan, and of one with every fault but a lean."""
+    for columns, views, rows in ((256, 180, 256), (512, 360, 256), (1024, 720, 128)):
+        scan, generator = write_scan(folder / "faults.h5", views, rows, columns), np.random.default_rng(0)
+        for state in ("clean", "flawed"):
+            both = [
+                [solve(folder, f"{scan} --method fbp {off}")[0] for off in ("--no-correct all --no-check", "")]
+                for _ in range(3)
+            ]
+            without, usual = np.median(both, axis=0)
+            print(
+                f"{columns}² × {views} × {rows}, {state}: {without:.2f} s without, {usual:.2f} s with: {usual / without - 1:+.0%}"
+            )
+            gains = generator.normal(1, 0.015, (rows, columns))
+            with h5py.File(folder / scan, "r+") as file:
+                for view, level in enumerate(np.linspace(1, 0.9, views)):
+                    frame = file["exchange/data"][view] * gains * level + 12_000 * (
+                        generator.random(gains.shape) < 1e-3
+                    )
+                    frame[::7, columns // 3] = 900
+                    file["exchange/data"][view] = frame * (view != 40)
+
+
 def threads(folder: Path) -> None:
     cases = {
         (512, 180): ("--tau 300 --slices :140", "--method tv --tau 1 --slices :80", "--method fbp"),
@@ -66,7 +89,7 @@ def threads(folder: Path) -> None:
 
 
 def batch(folder: Path) -> None:
-    for rows, words in ((1, ""), (1, "--tau 100"), (4, "--method tv")):
+    for rows, words in ((1, "--method ridge"), (1, "--tau 100"), (4, "--method tv")):
         scans = [write_scan(folder / f"small{index}.h5", 60, rows, 128) for index in range(20)]
         apart, together = (
             sum(solve(folder, f"{scan} {words}")[0] for scan in scans),
@@ -78,11 +101,11 @@ def batch(folder: Path) -> None:
 def kills(folder: Path) -> None:
     """Not a timing: twenty kills at random moments must leave the volume of an unbroken run."""
     scan, generator = write_scan(folder / "kills.h5", 90, 600, 256), np.random.default_rng(0)
-    solve(folder, f"{scan} -o whole.tif")
+    solve(folder, f"{scan} --method ridge -o whole.tif")
     whole, output, landed = (folder / "whole.tif").read_bytes(), folder / "out.tif", 0
     for seconds in [*generator.uniform(0.2, 2, 20), None]:
         try:
-            words = [*COMMAND, "reconstruct", scan, "-o", output, "--resume"]
+            words = [*COMMAND, "reconstruct", scan, "--method", "ridge", "-o", output, "--resume"]
             subprocess.run(words, cwd=folder, check=True, capture_output=True, timeout=seconds)
         except subprocess.TimeoutExpired:
             landed += 1

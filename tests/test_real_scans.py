@@ -1,10 +1,11 @@
+import re
 from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
 import pytest
 import tifffile
-from helpers import distance, read_rows
+from helpers import distance, radius, read_rows
 from scipy.io import loadmat
 from scipy.ndimage import binary_erosion, gaussian_filter
 from skimage.filters import threshold_otsu
@@ -135,3 +136,36 @@ def test_fan_beam_fbp_is_the_organisers(data):
     assert result.image[known > 0.003].mean() * result.pixel_size == pytest.approx(
         known[known > 0.003].mean(), rel=0.03
     )
+
+
+def test_the_neutron_beads_need_no_option(data):
+    scan = load_scan(data / "neutron_beads")
+    default, ramp = (reconstruct(scan, method, slices=3) for method in (None, "fbp"))
+    beads = binary_erosion(gaussian_filter(default.image, 2) > 0.002, iterations=6)
+    beads[:325] = beads[:, :320] = False  # The glue.
+    assert (default.warnings, default.corrections["zingers"] > 1000) == ((), True)
+    assert np.median(default.image[beads]) == pytest.approx(0.00348, rel=0.02)
+    assert ramp.image[beads].std() <= 0.0015
+
+
+def ring_strength(image, radii):
+    """The fine detail of the mean over each circle about the axis."""
+    means = np.bincount(radius(len(image)).round().astype(int).ravel(), image.ravel())
+    means /= np.maximum(np.bincount(radius(len(image)).round().astype(int).ravel()), 1)
+    return (means - gaussian_filter(means, 3))[radii].std()
+
+
+@pytest.mark.parametrize(
+    ("name", "radii"),
+    [("tooth/tooth.h5", slice(170, 290)), ("neutron_rings/sinogram_360_neutron_image.tif", slice(62, 76))],
+)
+def test_real_rings_go_with_no_option(data, name, radii):
+    mended, left = (reconstruct(load_scan(data / name), "fbp", slices=0, no_correct=off) for off in (None, "all"))
+    assert ring_strength(mended.image, radii) < ring_strength(left.image, radii) / 2.5
+    assert not mended.warnings
+
+
+def test_a_narrow_real_fan_that_is_stated_as_parallel_stops(run, data):
+    np.save("disc.npy", load_scan(data / "htc2022/htc2022_ta_full.mat").frames.read([0])[:, 0])
+    said = run("reconstruct disc.npy --range 0 360 --endpoint", status=1).stderr
+    assert float(re.search(r"--fan (\d+)", said)[1]) == pytest.approx(553.74 / 0.2, rel=0.05)

@@ -123,5 +123,16 @@ def test_new_options_defaults_and_corrections_do_not_reach_old_work(run, monkeyp
         assert "Resuming" in later(f"reconstruct {words} -o stopped/{output} --resume").stderr
         assert is_as_then(output)
     assert json.loads(later("reconstruct scan.h5 -o finished/defaults.tif --resume --json").stdout)["skipped"]
-    assert json.loads(later("reconstruct scan.h5 -o new.tif --json").stdout)["method"] == "fbp"
-    assert "other settings" in later("reconstruct scan.h5 --method ridge -o new.tif --resume", status=1).stderr
+    assert json.loads(later("reconstruct scan.h5 -o new.tif --no-check --json").stdout)["method"] == "fbp"
+    assert (
+        "other settings" in later("reconstruct scan.h5 --method ridge --no-check -o new.tif --resume", status=1).stderr
+    )
+
+
+def test_work_that_would_not_join_is_made_again_with_its_settings():
+    """As if a later release read the file otherwise."""
+    later = with_changes({"corrections/normalise.py": ("values=np.log(ratio, out=ratio)", "values=2 * np.log(ratio)")})
+    outcome = later("reconstruct scan.h5 -o stopped/defaults.tif --resume --json")
+    assert "made again" in outcome.stderr
+    assert json.loads(outcome.stdout)["method"] == "ridge"
+    assert distance(values("stopped/defaults.tif"), 2 * values("finished/defaults.tif")) < 0.02

@@ -58,7 +58,7 @@ def check(known: Calibration) -> Calibration:
     if fit.excess > _POOR or _symptom(fit)[1]:
         fit = replace(fit, thorough=True)
     symptom, jitters = _symptom(fit)
-    if fit.excess <= _POOR and not jitters:
+    if fit.excess <= max(_POOR, 0.6 * fit.misfit) and not jitters:
         return known
     if not jitters and known.origins.get("signal") == "data":
         raise CtridgeError(

@@ -8,7 +8,7 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.block import Block
 from ctridge.calibration.signal import guess_signal, rows_with_object, unlit_columns
-from ctridge.corrections.air import find_air, value_range
+from ctridge.corrections.air import find_air, is_shadow, value_range
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
@@ -65,7 +65,10 @@ def air(known: Calibration) -> Calibration:
             f"{scan.name} holds intensities, but has no flat, and no edge of the detector sees air.\n"
             "Use --flats, or give the reading of a ray through air with --air VALUE (1 for transmission)."
         )
-    if level and intensity and scan.flats and np.exp(-level) < _DIMMEST_AIR:
+    dim = level and intensity and scan.flats and np.exp(-level) < _DIMMEST_AIR
+    if level and dim and is_shadow(samples.mean(axis=1), level, span):
+        level = None
+    elif level and dim:
         raise CtridgeError(
             f"The edges of {scan.name} transmit only {np.exp(-level):.3g} of the flat's beam.\n"
             f"Use --air {np.exp(-level):.3g} if they see air, or --air none if they see material."

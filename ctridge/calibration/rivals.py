@@ -14,6 +14,7 @@ from ctridge.calibration.fit import Fit
 from ctridge.calibration.levels import plainly
 from ctridge.calibration.opposites import find_center
 from ctridge.corrections.air import air_edges, value_range
+from ctridge.corrections.binning import bin_columns, binned_center
 from ctridge.facts import Calibration
 
 _TURNS = (180, 360, 540, 720, 1080)
@@ -50,7 +51,10 @@ def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
 
 
 def centered(fit: Fit) -> Fit:
-    return replace(fit, center=_center_of(fit).center)
+    """With the center that its binned views show, which is as precise as the fit needs."""
+    factor, columns = fit.factor, fit.sinogram.shape[1]
+    coarse = replace(fit, sinogram=bin_columns(fit.sinogram, factor), distance=fit.distance and fit.distance / factor)
+    return replace(fit, center=(_center_of(coarse).center - binned_center(0, columns, factor)) * factor)
 
 
 def _center_of(fit: Fit) -> Estimate:
@@ -114,20 +118,14 @@ def _arcs(stated: Fit, known: Calibration) -> Iterator[Rival]:
 
     @cache
     def stretched(share: float) -> Fit:
-        return replace(stated, angles=angles[0] + (stated.angles - angles[0]) * (1 + share)) if share else stated
+        wider = angles[0] + (angles - angles[0]) * (1 + share)
+        # On a half turn, a wrong center makes up for much of a wrong arc.
+        return turned(stated, known, wider) if stated.arc < 270 else replace(stated, angles=wider[known.order])
 
-    best = _downhill(stretched, 0, _ARC_STEP, 0.6)
+    best = _downhill(lambda share: stretched(share) if share else stated, 0, _ARC_STEP, 0.6)
     if abs(best) > _ARC_STEP / 3:
-        arc = round((1 + best) * steps.mean() * angles.size)
-        yield _over(
-            min(
-                stretched(best),
-                turned(stated, known, angles[0] + (angles - angles[0]) * (1 + best)),
-                key=lambda fit: fit.cost,
-            ),
-            known,
-            arc,
-        )
+        fits = stretched(best), turned(stated, known, angles[0] + (angles - angles[0]) * (1 + best))
+        yield _over(min(fits, key=lambda fit: fit.cost), known, round((1 + best) * steps.mean() * angles.size))
 
 
 def _turns(stated: Fit, known: Calibration) -> Iterator[Rival]:
@@ -150,7 +148,8 @@ def _over(fit: Fit, known: Calibration, arc: float) -> Rival:
     start, stop = (
         round(end * (-1 if known.scan.clockwise else 1), 3) + 0 for end in (known.angles[0], known.angles[0] + arc)
     )
-    return Rival(fit, f"with even views over {abs(arc):g}°", f"Use --range {start:g} {stop:g}")
+    enough = 1.15 * BETTER if fit.arc > np.ptp(known.angles) else FAR_BETTER
+    return Rival(fit, f"with even views over {abs(arc):g}°", f"Use --range {start:g} {stop:g}", enough)
 
 
 def _signals(stated: Fit, known: Calibration) -> Iterator[Rival]:
@@ -159,8 +158,8 @@ def _signals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     readings = replace(known.sample.part(known.rows[:1]), flats=None, darks=None)
     values = plainly(known.scan, readings, other)[known.order]
     values -= value_range(values)[0]
-    if values.any():
-        fit = replace(stated, sinogram=values[:, 0])
+    fit = replace(stated, sinogram=values[:, 0])
+    if values.any() and (stated.cut_off or not fit.cut_off):  # Without air, a fit can take up the noise too.
         finding = "as line integrals, of which −log has been taken" if other == "attenuation" else "as intensities"
         yield Rival(turned(fit, known, known.angles), finding, f"Use --signal {other}", 3)  # type: ignore[arg-type]
 

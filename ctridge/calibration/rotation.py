@@ -16,6 +16,7 @@ from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 
 _LEAST_RISE = 0.4  # Rows, from the axis to the detector's side.
+_MOST_TURNED = 5_000_000  # Readings.
 _log = logging.getLogger(__name__)
 
 
@@ -86,13 +87,18 @@ def tilt(known: Calibration) -> Calibration:
     stated, rise = isinstance(scan.tilt, float), abs(math.sin(math.radians(turned.tilt))) * scan.columns / 2
     if not turned.tilt or (not stated and not _LEAST_RISE < rise < scan.rows / 2):
         return known
-    if not stated:
+    # A large scan is taken at its word: its centers are precise, and its turned sample would be a volume.
+    held = min(len(known.rows) * (2 * Pipeline(turned).margin + 1), scan.rows) * scan.views * scan.columns
+    if held <= _MOST_TURNED:
         turned = replace(turned, sample=Pipeline(turned).read(known.rows))
-        before, after = (Pipeline(one)(known.rows).values.sum(axis=2).std(axis=0).mean() for one in (known, turned))
-        if after > 1.2 * before + 1e-4 * known.span * scan.columns:
+        before, after = (
+            sampled(one).values.sum(axis=2, dtype=np.float64).std(axis=0).mean() for one in (known, turned)
+        )
+        if not stated and after > 1.2 * before + 1e-4 * known.span * scan.columns:
             return known
-        if known.origins.get("center") == "data":  # Opposite views now see the same slice.
+        if not stated and known.origins.get("center") == "data":  # Opposite views now see the same slice.
             turned = _leaning(turned, found_center(turned) or known.center)
+            turned = replace(turned, sample=Pipeline(turned).read(known.rows))
     return turned.mending("tilt", turned.tilt)
 
 

@@ -15,12 +15,12 @@ def air_by_row(block: Block, known: Calibration) -> Block:
     """Take each row's own level of air from it."""
     for index in range(len(block.rows) if known.air_by_row else 0):
         level = find_air(block.values[:, index, None], known.span) or 0
-        block.values[:, index] -= 0 if _is_shadow(block.values[:, index], level, known.span) else level
+        block.values[:, index] -= 0 if is_shadow(block.values[:, index], level, known.span) else level
     return block
 
 
-def _is_shadow(sinogram: Array, level: float, span: float) -> bool:
-    """A dimmer row of the beam is no darker inwards from its edges. A base that is wider than the detector is."""
+def is_shadow(sinogram: Array, level: float, span: float) -> bool:
+    """A dimmer beam is no darker inwards from the edges. An object that is wider than the detector is."""
     width = max(2, sinogram.shape[1] // 24)
     if level <= _STEADY * span or sinogram.shape[1] < 4 * width:
         return False

@@ -58,9 +58,15 @@ class Pipeline:
 
 
 def sampled(known: Calibration) -> Block:
-    """The sampled rows, corrected as far as is `known`. Stages that add nothing share them, so none may change them."""
+    """The sampled rows, corrected as far as is `known`. Stages that add nothing share them, so none may change them.
+
+    They are turned only if the sample holds the rows that turning needs.
+    """
     if known not in _SAMPLED:
-        _SAMPLED[known] = Pipeline(known)(known.rows)
+        pipeline, held = Pipeline(known), set(known.sample.rows if known.sample else ())
+        if known.tilt and not all(held.issuperset(pipeline.widened(range(row, row + 1))) for row in known.rows):
+            pipeline = Pipeline(replace(known, tilt=0))
+        _SAMPLED[known] = pipeline(known.rows)
     return _SAMPLED[known]
 
 

@@ -58,7 +58,8 @@ def wayward_pixels(block: Block, known: Calibration) -> Block:
     # What the columns two and three away make of the same view is the noise, or the object's own texture.
     near = lone[..., :-6] + lone[..., 1:-5] + lone[..., 5:-1] + lone[..., 6:]
     odd = lone[..., 3:-3] > np.maximum(np.float32(_STANDS_OUT / 4) * near, np.float32(_FAINTEST * known.span))
-    odd &= (lone > 2 * np.abs(left - right))[..., 3:-3]  # A thin wall has a tail on one side.
+    odd &= (lone > 2 * np.abs(left - right))[..., 3:-3]
+    odd &= lone[..., 3:-3] > 1.5 * np.abs(some[..., 2:-6] - some[..., 6:-2])  # A thin wall has a tail on one side.
     counts, wayward = np.pad(np.count_nonzero(odd, axis=0), ((0, 0), (4, 4))), np.zeros(values.shape[1:], bool)
     for row, column in np.argwhere(counts >= _FEWEST):
         center = known.center_at(block.rows[row])

@@ -44,7 +44,9 @@ def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int
         overlap=method.overlap,
         margin=margin // region.rows.step,
         work=beam.matrix_entries * method.usual_steps(),
-        advice=", or use --bin" + ", or give the settings instead of auto" * (choosing > max(solving, calibrating)),
+        advice=", or use --bin"
+        + " or --no-correct tilt" * bool(margin)
+        + ", or give the settings instead of auto" * (choosing > max(solving, calibrating)),
     )
 
 

@@ -45,6 +45,7 @@ def prepared(scan: Scan, region: Region, method: Method, how: Running) -> Recons
     likely = (method.choice(region.beam)[0] if isinstance(method, Auto) else method).fitted(region.beam)
     needs_of(scan, region, region.beam, likely).check(how.memory)  # Before any data are read.
     problem = Problem.of(calibrated(scan, region), region).lean()
+    needs_of(scan, problem.region, problem.beam, likely, problem.pipeline.margin).check(how.memory)
     method = resolved(problem, method)
     # A row of a stack is solved as its neighbours are.
     method = method.fitted(problem.beam, alone=scan.rows == 1 and not method.open)
