@@ -63,9 +63,7 @@ def corrections(folder: Path) -> None:
                 for _ in range(3)
             ]
             without, usual = np.median(both, axis=0)
-            print(
-                f"{columns}² × {views} × {rows}, {state}: {without:.2f} s without, {usual:.2f} s with: {usual / without - 1:+.0%}"
-            )
+            print(f"{columns}² × {views} × {rows}, {state}: {without:.2f} s, and {usual / without - 1:+.0%}")
             gains = generator.normal(1, 0.015, (rows, columns))
             with h5py.File(folder / scan, "r+") as file:
                 for view, level in enumerate(np.linspace(1, 0.9, views)):

@@ -59,6 +59,7 @@ def faint_stripes(known: Calibration) -> Calibration:
         seen = shared > max(
             max(margin, 2) * (1 if where is air else 2) * chance + 2.5 * floor, (faintest * known.span) ** 2
         )
+        seen &= air.sum() < 8 or _power((first + second)[air] / 2) > shared / 10
         if not seen or (where is not air and _is_concentric(first + second, known)):
             break
         deviations.append(float(np.sqrt(shared - chance)))

@@ -113,7 +113,7 @@ def _arcs(stated: Fit, known: Calibration) -> Iterator[Rival]:
     angles = known.angles
     assert angles is not None
     steps = np.diff(angles)
-    if np.ptp(steps) > 0.2 * np.abs(steps).mean():
+    if np.ptp(steps) > 0.2 * np.abs(steps).mean() or (stated.arc < _LEAST_ARC and stated.excess < _GROSS / 5):
         return
 
     @cache
@@ -148,7 +148,7 @@ def _over(fit: Fit, known: Calibration, arc: float) -> Rival:
     start, stop = (
         round(end * (-1 if known.scan.clockwise else 1), 3) + 0 for end in (known.angles[0], known.angles[0] + arc)
     )
-    enough = 1.15 * BETTER if fit.arc > np.ptp(known.angles) else FAR_BETTER
+    enough = 1.15 * BETTER if fit.arc > max(np.ptp(known.angles), _LEAST_ARC) else FAR_BETTER
     return Rival(fit, f"with even views over {abs(arc):g}°", f"Use --range {start:g} {stop:g}", enough)
 
 

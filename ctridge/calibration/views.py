@@ -6,13 +6,14 @@ from numpy.typing import NDArray
 
 from ctridge.arrays import Array, Doubles
 from ctridge.block import Block
+from ctridge.corrections.air import air_edges
 from ctridge.corrections.binning import bin_columns
 from ctridge.corrections.pipeline import sampled
 from ctridge.corrections.robust import running_median, true_runs
 from ctridge.corrections.table import BAD_VIEWS
 from ctridge.facts import Calibration
 
-_FEWEST, _BINS = 12, 32
+_FEWEST, _DENSE, _BINS = 12, 60, 32
 _ABRUPT = 4.0  # Times the usual change from one view to the next.
 _MASS_LOST = 0.1
 
@@ -22,7 +23,9 @@ def bad_views(known: Calibration) -> Calibration:
         return known
     block = sampled(known)
     coarse = bin_columns(block.values, max(1, known.scan.columns // (4 * _BINS)))
-    coarse = scipy.ndimage.gaussian_filter1d(coarse, 2, axis=2, output=np.float64)[..., ::4].reshape(order.size, -1)
+    coarse = scipy.ndimage.gaussian_filter1d(coarse, 2, axis=2, output=np.float64)[..., ::4]
+    coarse = coarse[..., 2:-2] if coarse.shape[2] > 12 else coarse  # A bead may leave by the edge at a leap.
+    coarse = coarse.reshape(order.size, -1)
     bad = _without_beam(block)
     if np.count_nonzero(~bad) < max(_FEWEST, order.size / 4):
         return known
@@ -32,9 +35,17 @@ def bad_views(known: Calibration) -> Calibration:
     bad[taken] = _frozen(coarse[taken], known.sample.values, order[taken], angles)
     places = np.flatnonzero(~bad)
     gaps = np.diff(places if known.angles is None else known.ascending[places])
-    bad[places] = _out_of_line(coarse[places], np.maximum(gaps / (np.median(gaps) or 1), 1))
+    # Between few views, much of an object can pass the detector's edge.
+    if places.size >= _DENSE or _sees_air(block.values[places], known.span):
+        bad[places] = _out_of_line(coarse[places], np.maximum(gaps / (np.median(gaps) or 1), 1))
     dropped = tuple(sorted([*known.dropped, *order[bad].tolist()]))
     return known.mending(BAD_VIEWS, int(bad.sum()), dropped=dropped) if bad.any() else known
+
+
+def _sees_air(values: Array, span: float) -> bool:
+    """On both sides, in the three quarters of the views whose sums are nearest to the usual one."""
+    sums = values.sum(axis=(1, 2), dtype=np.float64)
+    return bool(air_edges(values[np.sort(np.abs(sums - np.median(sums)).argsort()[: 3 * sums.size // 4])], span).all())
 
 
 def _without_beam(block: Block) -> NDArray[np.bool_]:

@@ -18,6 +18,7 @@ from ctridge.facts import Calibration
 BANDS = (0.8, 1.6, 3.2)  # The Gaussian widths, in columns, between which faint stripes are told apart by their width.
 _SECTORS, _FEWEST_COLUMNS, _LEAST_ARC = 8, 24, 120.0
 _STANDS_OUT = 5.5  # Standard deviations.
+_STRONGEST_SOFT = 0.15  # Of the scan's range.
 _SOFT = 3  # Columns that are binned to find blurred stripes.
 
 
@@ -38,6 +39,8 @@ def stripes(block: Block, known: Calibration) -> Block:
         whole = columns // _SOFT * _SOFT
         binned = (profiles - offsets)[..., :whole].reshape(_SECTORS, len(centers), -1, _SOFT).mean(axis=3)
         soft, uneven, more = strong_stripes(binned, (centers + 0.5) / _SOFT - 0.5, known, 1.5 * _STANDS_OUT)
+        uneven |= (np.abs(soft) > _STRONGEST_SOFT * known.span).any(axis=1, keepdims=True)
+        more *= (soft * ~uneven).any(axis=1)
         if more.any():
             offsets[:, :whole] += scipy.ndimage.uniform_filter1d((soft * ~uneven).repeat(_SOFT, axis=1), _SOFT)
             found += more

@@ -82,10 +82,11 @@ def _is_tube(profile: Doubles, steps: Doubles, start: int, level: Doubles, cente
     """Whether its mirror image has such a mark too, in the mean `profile` or in the `steps` that the sectors share."""
     columns, peak = np.arange(start - 1, start + level.size + 1), level[np.abs(level).argmax()]
     first, height = 2 * center - columns[-2], np.abs(level).mean()
-    if not 0 <= first <= steps.size - level.size:  # A wall is then known by the tail on its inner side.
-        return bool(np.isfinite(center) and 0 < peak < 3 * abs(profile[columns[-1]] - profile[columns[0]]))
+    if not 0 <= first <= steps.size - level.size:  # A wall, or a gap between two, is then known by its sloping sides.
+        sides = np.interp(columns[[0, 0, -1, -1]] + np.array([-2, 0, 0, 2]), np.arange(profile.size), profile)
+        return bool(np.isfinite(center) and np.abs(np.diff(sides)).max() > abs(peak) / 4 + 3 * noise)
     mirrors = np.interp(2 * center - columns + np.linspace(-1, 1, 5)[:, None], np.arange(profile.size), profile)
     heights = np.sign(peak) * np.r_[0, steps[max(int(first) - 3, 0) : int(np.ceil(first)) + level.size + 2].cumsum()]
     bump = np.minimum(heights - np.minimum.accumulate(heights), heights - np.minimum.accumulate(heights[::-1])[::-1])
     marked = np.convolve(bump, np.ones(level.size) / level.size).max() > min(height / 4 + 2 * noise, 0.45 * height)
-    return bool(marked or (_above(mirrors) @ level).max() > 0.7 * level @ level)
+    return bool(marked or (_above(mirrors) @ level).max() > 0.65 * _above(profile[columns]) @ level)

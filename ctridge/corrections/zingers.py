@@ -89,6 +89,8 @@ def _is_impossible(values: Array, rays: Rays, depth: Array, noise: Array) -> NDA
     usual = middle(np.abs(np.diff(sums)), 1)[rays[1]] / (NORMAL * 2**0.5)
     loss = loss[rays[1], rays[0]]
     unbalanced = (np.abs(loss) > _PROVEN * usual) & (loss / depth > 0.7) & (loss / depth < 5)
+    before, after = (sums[rays[1], mirrored(rays[0] + side, len(values))] for side in (-1, 1))
+    unbalanced &= np.abs(after - before) < np.abs(loss) / 3  # Else something is entering or leaving the view.
     return np.asarray(unbalanced | (values[rays] < clearest[rays[1]] - np.maximum(_LIKELY * noise, np.abs(depth) / 4)))
 
 

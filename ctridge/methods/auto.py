@@ -2,29 +2,31 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from ctridge.limits import FEW_VIEWS
 from ctridge.methods.fbp import Fbp
 from ctridge.methods.method import Method
 from ctridge.methods.tv import Tv
+from ctridge.option import Option
 
 if TYPE_CHECKING:
     from ctridge.geometry import Beam
     from ctridge.projection.projector import Projector
+    from ctridge.quality.judge import Judge
     from ctridge.solvers.slice import Solve
 
 _SMALL_WEDGE = 5.0  # Degrees. So little is not "less than a half turn".
+_TRUE_UP_TO = 15.0  # Times the τ at which TV starts to flatten small details. A feature 20 pixels wide then loses 2 %.
 
 
 class Auto(Method):
-    """It only stands for another, so it is not in the table."""
+    """It only stands for another, so it is not in the table, and has no options."""
 
     name, title = "auto", "Automatic"
-    sigma = None  # type: ignore[assignment]
 
     @classmethod
-    def options(cls) -> dict:  # type: ignore[type-arg, override]
+    def options(cls) -> dict[str, Option]:  # type: ignore[override]
         return {}
 
     def prepare(self, projector: Projector) -> Solve:
@@ -34,7 +36,7 @@ class Auto(Method):
         """With the reason, and what else to try. `signed` data are well below zero in places."""
         from ctridge.geometry.spacing import widest_gap
 
-        tv, fbp = Tv(**Tv.defaults({})), Fbp(cutoff="auto")
+        tv, fbp = _TrueTv(**Tv.defaults({})), Fbp(cutoff="auto")
         if signed:
             return fbp, "for data that are partly negative. With few views, --method kernel gives a cleaner image."
         if widest_gap(beam.angles, 180) > _SMALL_WEDGE:
@@ -42,3 +44,17 @@ class Auto(Method):
         if beam.views <= FEW_VIEWS:
             return tv, f"for {beam.views} views. --method fbp is far quicker, and noisier."
         return fbp, f"for {beam.views} views. --method tv gives less noise, and takes far longer."
+
+
+class _TrueTv(Tv):
+    """At a very low dose, the τ with the least error would flatten large features too."""
+
+    def choose(self, judge: Judge) -> Self:
+        import logging
+
+        from ctridge.quality.search import two_digits
+
+        if (most := two_digits(_TRUE_UP_TO * judge.typical_tau)) < judge.tv_tau:
+            message = "Kept tau to %g, so that values stay true. --method tv takes %g, for less noise."
+            logging.getLogger(__name__).info(message, most, judge.tv_tau)
+        return self.using(tau=min(most, judge.tv_tau))

@@ -90,13 +90,17 @@ class Judge:
         return (usual, True) if credible else (quietest, False)
 
     @property
+    def typical_tau(self) -> float:
+        return self._descent.typical_tau
+
+    @property
     def knows_noise(self) -> bool:
         return self._noise[1]
 
     @cached_property
     def _least_tv_tau(self) -> float:
         for_noise = _LEAST_OVER_NOISE * self._noise[0] * math.sqrt(self._geometry.views)
-        return max(for_noise, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
+        return max(for_noise, _LEAST_OVER_TYPICAL * self.typical_tau)
 
     def tv_error(self, tau: float) -> float | None:
         """Each call goes on from the images of the last."""
@@ -115,7 +119,7 @@ class Judge:
         elif self.knows_noise:
             ratio = math.sqrt(2)
         else:
-            lowest = max(least / 100, _LEAST_OVER_TYPICAL * self._descent.typical_tau)
+            lowest = max(least / 100, _LEAST_OVER_TYPICAL * self.typical_tau)
             start = max(least / 4, lowest)
         return least_at(lambda tau: self.tv_error(tau) or 0, start, ratio, lowest, 1000 * least)
 
