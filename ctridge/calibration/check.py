@@ -14,6 +14,8 @@ from ctridge.facts import Calibration
 
 _POOR = 0.12
 _JITTER = 0.7  # Columns.
+_TELLING = 0.35  # The share of the residual's power that names its kind.
+_SOMEWHAT = 1.1
 _FEWEST = 6
 _log = logging.getLogger(__name__)
 
@@ -31,9 +33,9 @@ def placed(known: Calibration) -> Calibration:
         return known
     kept = np.sort(known.order)
     step, angles, stated = scan.angles[1] - scan.angles[0], scan.angles.copy(), fit_of(known)
-    whole_turns = min(np.abs((np.array([scan.views - 1, scan.views]) * step + 90) % 180 - 90).argmin(), 1)
-    angles[kept] = np.linspace(angles[0], angles[-1] + whole_turns * step, kept.size, endpoint=not whole_turns)
-    if turned(stated, known, angles).gain_over(turned(stated, known, scan.angles)) < 1:
+    endpoint = abs((step * (scan.views - 1) + 90) % 180 - 90) < abs((step * scan.views + 90) % 180 - 90)
+    angles[kept] = np.linspace(angles[0], angles[-1] + step * (not endpoint), kept.size, endpoint=endpoint)
+    if turned(stated, known, angles).gain_over(turned(stated, known, scan.angles)) < _SOMEWHAT:
         return known
     _log.info("The frames that are left out have no angles: the range is that of the other %d.", kept.size)
     return known.found(angles=angles)
@@ -81,12 +83,11 @@ def _try_rivals(quick: Fit, known: Calibration) -> None:
     better = [rival for rival in rivals(quick, known) if _wins(rival, quick)]
     least, stated = min((rival.fit.cost for rival in better), default=0), replace(quick, thorough=True)
     for best in (rival for rival in better if rival.fit.cost <= 1.5 * least):  # The simpler ones come first.
-        if not _wins(best := best._replace(fit=replace(best.fit, thorough=True)), stated):
-            continue
-        raise CtridgeError(
-            f"The data of {known.scan.name} fit far better {best.finding}: {percent(best.fit.misfit)} of them are "
-            f"left unexplained, against {percent(stated.misfit)}.\n{best.advice}, or go on with --no-check."
-        )
+        if _wins(best := best._replace(fit=replace(best.fit, thorough=True)), stated):
+            raise CtridgeError(
+                f"The data of {known.scan.name} fit far better {best.finding}: {percent(best.fit.misfit)} of them are "
+                f"left unexplained, against {percent(stated.misfit)}.\n{best.advice}, or go on with --no-check."
+            )
 
 
 def _wins(rival: Rival, stated: Fit) -> bool:
@@ -100,15 +101,12 @@ def _symptom(fit: Fit) -> tuple[str, bool]:
     slopes, power = np.gradient(smoothed(fit.data - fit.residual), axis=1), np.vdot(residual, residual) or 1
     shifts = (residual * slopes).sum(axis=1) / np.maximum((slopes**2).sum(axis=1), 1e-30)
     moved = float(np.sqrt(np.mean(shifts**2))) * fit.factor
-    parts = {
-        f"the views seem shifted by about {moved:.1f} columns, as with jitter or a wrong center": shifts[:, None]
-        * slopes,
-        "whole views are too bright or too dark": residual.mean(axis=1, keepdims=True),
-        "it is much the same in every view, as with uneven light or wrong flats": residual.mean(axis=0),
-    }
-    shares = [float(np.mean(part**2)) * residual.size / power for part in parts.values()]
-    if max(shares) < 0.35:
-        return "it follows the object, as with wrong angles, motion or beam hardening", False
-    return list(parts)[int(np.argmax(shares))], bool(
-        np.argmax(shares) == 0 and moved > _JITTER and fit.room > FAR_BETTER
+    symptoms = (
+        f"the views seem shifted by about {moved:.1f} columns, as with jitter or a wrong center",
+        "whole views are too bright or too dark",
+        "it is much the same in every view, as with uneven light or wrong flats",
+        "it follows the object, as with wrong angles, motion or beam hardening",
     )
+    parts = shifts[:, None] * slopes, residual.mean(axis=1), residual.mean(axis=0)
+    most = int(np.argmax([*(np.mean(part**2) * residual.size / power for part in parts), _TELLING]))
+    return symptoms[most], most == 0 and moved > _JITTER and fit.room > FAR_BETTER

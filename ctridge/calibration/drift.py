@@ -10,7 +10,7 @@ from ctridge.facts import Calibration
 
 _FEWEST = 8
 _FAINTEST = 0.01  # Of the scan's range.
-_CLEARLY = 3.0
+_CLEARLY, _LEAP = 3.0, 12.0
 _AGREES = 0.6, 1.6
 
 
@@ -61,9 +61,8 @@ def _without_air(mean: Doubles, left: Doubles, right: Doubles, known: Calibratio
     steps = np.diff([mean[taken], left[taken], right[taken]])
     sudden = steps[0] - running_median(steps[0], 9)
     usual = np.maximum(running_median(np.abs(sudden), 15), np.abs(running_median(steps[0], 9)))
-    leaps = (np.abs(sudden) > 12 * np.maximum(usual, np.median(usual))) & (
-        np.abs(steps[1:] - sudden) < np.abs(sudden) / 2
-    ).all(axis=0)
+    leaps = np.abs(sudden) > _LEAP * np.maximum(usual, np.median(usual))
+    leaps &= (np.abs(steps[1:] - sudden) < np.abs(sudden) / 2).all(axis=0)
     level = np.empty_like(mean)
     level[taken] = np.r_[0, np.where(leaps, sudden, 0).cumsum()]
     if known.angles is not None and abs(np.corrcoef(order, np.arange(order.size))[0, 1]) > 0.99:

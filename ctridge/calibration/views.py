@@ -83,20 +83,15 @@ def _usual(sizes: Doubles) -> Doubles:
 def _frozen(coarse: Doubles, readings: Array, views: np.ndarray, angles: np.ndarray | None) -> NDArray[np.bool_]:
     """Views, in the order taken, that repeat the one before: to the bit, or until the stage catches up with a leap."""
     changes, frozen = np.diff(coarse, axis=0).std(axis=1), np.zeros(len(coarse), bool)
-    usual, turned = (
-        np.median(changes),
-        np.ones(changes.size) if angles is None else np.abs((np.diff(angles) + 90) % 180 - 90),
-    )
+    usual, steps = np.median(changes), np.ones(changes.size) if angles is None else np.diff(angles)
+    turned = np.abs((steps + 90) % 180 - 90)  # A view that is repeated, or opposite, should be the same.
     for start, stop in true_runs((changes < usual / 4) & (turned > np.median(turned) / 2)):
-        before, after = (
-            changes[max(start - 2, 0) : start].min() if start else usual,
-            changes[stop] if stop < changes.size else np.inf,
-        )
+        before = changes[max(start - 2, 0) : start].min() if start else usual
+        after = changes[stop] if stop < changes.size else np.inf
         same = all(np.array_equal(readings[views[start]], readings[view]) for view in views[start + 1 : stop + 1])
         # About a mirror plane of the object, views repeat in reverse order.
         reverses = start and stop < changes.size and (coarse[start - 1] - coarse[stop + 1]).std() < before / 4
-        caught_up = (
-            stop - start > 1 and 3 * max(before, usual) < after < np.inf and turned[stop] < 2 * np.median(turned)
-        )
+        leaps = 3 * max(before, usual) < after < np.inf
+        caught_up = stop - start > 1 and leaps and turned[stop] < 2 * np.median(turned)
         frozen[start + 1 : stop + 1] = min(before, after) > usual / 2 and not reverses and (same or caught_up)
     return frozen
