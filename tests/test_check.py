@@ -140,3 +140,16 @@ def test_the_default_size_of_a_half_acquisition_holds_the_object(source):
 def test_ridge_gives_a_disc_that_just_fits_the_detector_its_value():
     image = reconstruct(scan_of(sinogram(ellipses=[Ellipse(0.02, 0, 0, 31.7, 31.7)])), tau=5).image
     assert image[radius(64) < 29].mean() == pytest.approx(0.02, rel=0.015)
+
+
+def test_a_fan_over_only_a_half_turn_is_warned_of():
+    [warning] = reconstruct(scan_of(sinogram(source=90), source=90), "fbp").warnings
+    assert "over 219°" in warning
+
+
+def test_at_a_very_low_dose_the_default_smooths_less_than_tv(run, report):
+    lines = sinogram(np.arange(40) * 4.5, 128, ellipses=[Ellipse(0.004, 0, 0, 56, 50), Ellipse(0.003, 20, 0, 12, 12)])
+    np.save("scan.npy", lines + np.random.default_rng(0).normal(0, 0.15, lines.shape))
+    words = "reconstruct scan.npy --range 0 180 --center 63.5 --signal attenuation --air none"
+    assert report(words)["tau"] < report(words, "--method tv")["tau"]
+    assert "true values" in run(words).stderr

@@ -283,3 +283,49 @@ def test_bad_rays_are_filled_as_by_interpolating_each_line(seed, share):
     block = filled(Block(range(2), np.where(bad, np.nan, values)), bad)
     np.testing.assert_allclose(block.values.reshape(10, 9), expected, atol=1e-6)
     np.testing.assert_array_equal(block.weights, ~bad)
+
+
+def test_a_round_sample_that_saturates_the_detector_is_warned_of():
+    counts = np.minimum(clean(sinogram(ANGLES, COLUMNS, CENTER, [Ellipse(0.01, 0, 0, 50, 50)])), 18_000)
+    assert "saturated" in reconstruct(load_scan(counts, theta=ANGLES, flats=18_000), "fbp").warnings[0]
+
+
+@pytest.mark.parametrize("rest", ["stalls", "falls off"])
+def test_a_scan_that_goes_wrong_early_keeps_its_first_views(rest):
+    lines = LINES.copy()
+    lines[60:] = lines[59] * (rest == "stalls")
+    result = solved(clean(lines), center=CENTER)
+    assert result.views == pytest.approx(60, abs=1)
+    assert "aborted" in result.warnings[0]
+
+
+def test_zingers_go_beside_a_hot_column_and_with_no_air_in_view():
+    wide = sinogram(ANGLES, COLUMNS, 63.5, [Ellipse(0.006, 0, 0, 130, 110), *SHAPE[1:]])
+    hot = clean()
+    hot[..., 5] *= 2.5
+    for counts, center in ((hot, CENTER), (clean(wide), 63.5)):
+        struck = np.random.default_rng(0).random(counts.shape) < 0.005
+        found = solved(counts * (1 + 0.3 * struck), center=center, air="none").corrections["zingers"]
+        assert found == pytest.approx(struck.sum(), rel=0.1)
+
+
+def test_dead_edge_columns_and_a_dead_row():
+    counts = np.repeat(clean(), 3, axis=1)
+    counts[..., :3] = counts[:, 0] = 2
+    result = solved(counts)
+    assert not result.image[0].any()
+    assert distance(result.image[1], solved(clean()).image) < 0.02
+
+
+def test_looking_for_rings_does_not_move_the_center_of_a_wire_on_the_axis():
+    scan = load_scan(
+        clean(sinogram(ANGLES, COLUMNS, 65, [*SHAPE, Ellipse(0.8, 0, 0, 0.7, 0.7)])), theta=ANGLES, flats=BEAM
+    )
+    assert reconstruct(scan, "fbp").center == reconstruct(scan, "fbp", no_correct="all").center
+
+
+def test_one_stated_center_does_not_hide_a_lean_and_a_wrong_lean_stops():
+    result = reconstruct(load_scan(leaning(5), theta=ANGLES, center=39.5), "fbp", slices=10)
+    assert result.corrections["tilt"] == pytest.approx(5, abs=0.1)
+    with pytest.raises(CtridgeError, match="--tilt auto"):
+        reconstruct(load_scan(leaning(5), theta=ANGLES, tilt=-5), "fbp")

@@ -58,7 +58,9 @@ def test_the_shared_pass_predicts_without_forming_the_solution():
 
 @pytest.mark.parametrize("scale", [1e-25, 1e25])
 def test_any_scale_gives_the_same_image_and_tau(scale):
-    plain, scaled = (reconstruct(load_scan(sinogram() * factor, angle_range=(0, 180))) for factor in (1, scale))
+    plain, scaled = (
+        reconstruct(load_scan(sinogram() * factor, angle_range=(0, 180)), "ridge") for factor in (1, scale)
+    )
     assert scaled.tau == plain.tau
     assert distance(np.float64(scaled.image) / scale, plain.image) < 1e-3
 

@@ -1,13 +1,14 @@
 """The one check of a scan's description against its data."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
 from ctridge.calibration import rotation
 from ctridge.calibration.fit import Fit, smoothed
-from ctridge.calibration.rivals import BETTER, FAR_BETTER, Rival, rivals, turned
+from ctridge.calibration.rivals import BETTER, FAR_BETTER, Rival, center_of, centered, other_center, rivals, turned
 from ctridge.corrections.pipeline import sampled
 from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
@@ -20,10 +21,11 @@ _FEWEST = 6
 _log = logging.getLogger(__name__)
 
 
-def fit_of(known: Calibration) -> Fit:
-    row, scan = known.rows[0], known.scan
+def fit_of(known: Calibration, index: int = 0) -> Fit:
+    """Of one of the sampled rows: by default that nearest the middle."""
+    row, scan = known.rows[index], known.scan
     center = known.center_at(row) if known.center else (scan.columns - 1) / 2
-    return Fit(sampled(known).values[:, 0], known.ascending, center, scan.source.distance)
+    return Fit(sampled(known).values[:, index], known.ascending, center, scan.source.distance)
 
 
 def placed(known: Calibration) -> Calibration:
@@ -47,7 +49,8 @@ def center(known: Calibration) -> Calibration:
         return rotation.center(known)
     except CtridgeError:
         if known.checked and can_check(known):
-            _try_rivals(turned(fit_of(known), known, known.angles), known)  # type: ignore[arg-type]
+            fit = centered(fit_of(known))
+            _try_rivals(fit, known, (one for one in rivals(fit, known) if center_of(one.fit).uncertainty < 1))
         raise
 
 
@@ -56,7 +59,10 @@ def check(known: Calibration) -> Calibration:
         return known
     fit = fit_of(known)
     known = replace(known, misfit=round(fit.misfit, 4))
-    _try_rivals(fit, known)
+    _try_rivals(fit, known, rivals(fit, known))
+    if len(known.rows) > 1 and isinstance(known.scan.tilt, float) | (len({*(known.scan.center or ())}) > 1):
+        far, advice = fit_of(known, -1), "Use --center auto" if known.scan.tilt is None else "Use --tilt auto"
+        _try_rivals(far, known, other_center(far, advice, f" in row {known.rows[-1]}"))
     if fit.excess > _POOR or _symptom(fit)[1]:
         fit = replace(fit, thorough=True)
     symptom, jitters = _symptom(fit)
@@ -77,12 +83,12 @@ def can_check(known: Calibration) -> bool:
     return bool(known.span) and min(known.order.size, known.scan.columns // 2) >= _FEWEST
 
 
-def _try_rivals(quick: Fit, known: Calibration) -> None:
+def _try_rivals(quick: Fit, known: Calibration, others: Iterable[Rival]) -> None:
     if quick.room < BETTER or quick.excess < quick.misfit / 3:
         return
-    better = [rival for rival in rivals(quick, known) if _wins(rival, quick)]
-    least, stated = min((rival.fit.cost for rival in better), default=0), replace(quick, thorough=True)
-    for best in (rival for rival in better if rival.fit.cost <= 1.5 * least):  # The simpler ones come first.
+    better = {rival: rival.fit.gain_over(quick) for rival in others if _wins(rival, quick)}
+    stated = replace(quick, thorough=True)
+    for best in (rival for rival, gain in better.items() if gain > 0.85 * max(better.values())):  # The simplest first.
         if _wins(best := best._replace(fit=replace(best.fit, thorough=True)), stated):
             raise CtridgeError(
                 f"The data of {known.scan.name} fit far better {best.finding}: {percent(best.fit.misfit)} of them are "

@@ -129,7 +129,9 @@ class Fit:
             np.maximum(self.powers[:2] - noise, 0) + noise / 2 + other.floor
         )
         ratios = np.maximum(ratios, (other.powers[:2] + other.floor / 4) / (self.powers[:2] + other.floor / 4))
-        if self.arc < min(other.arc, _HALF_TURN):  # Fewer directions contradict each other less, whatever the data.
+        if self.arc < min(
+            other.arc, max(_HALF_TURN, 0.75 * other.arc * other.cut_off)
+        ):  # Fewer directions contradict each other less, whatever the data.
             return math.sqrt(ratios.min()) / 1.5 * min(2 * other.excess / other.misfit, 1)
         if self.powers[0] > 1.05 * other.powers[0]:
             return math.sqrt(ratios.min())

@@ -103,10 +103,12 @@ def saturation(known: Calibration) -> Calibration:
     share = (full if block.weights is None else full & (block.weights[some] > 0)).mean()
     free = ~np.lib.stride_tricks.sliding_window_view(full, 6, axis=2).any(axis=-1)
     roughness = np.abs(np.diff(readings, 5))[free] / 252**0.5
-    noisy = roughness.size > 100 and np.percentile(roughness, 25) > max(0.5 * (ceiling > 2), 1e-4 * ceiling)
-    sums = block.values[some].sum(axis=2)
+    noise = np.percentile(roughness, 25) if roughness.size > 100 else 0
+    # A computed scan's air is even too. Its object may be rough, but not as counts are, and its views' sums agree.
+    sums = block.values[some].sum(axis=2, dtype=np.float64)
     uneven = np.median(sums.std(axis=0) / np.maximum(np.abs(middle(sums)), 1e-30)) > 0.003
-    if share < _SATURATED or not noisy or not uneven:
+    counted = ceiling % 1 == 0 and noise**2 < ceiling
+    if share < _SATURATED or noise <= max(0.5 * (ceiling > 2), 1e-4 * ceiling) or not (uneven or counted):
         return known
     return known.warning(
         f"The detector is saturated: {percent(share)} of the rays read exactly {ceiling:g}. Thin parts of the "
@@ -119,7 +121,16 @@ def missing_views(known: Calibration) -> Calibration:
     # Frames that turned out to have no angles were flats, and are no loss.
     lost = bad > _MOST_LOST * known.scan.views and (known.scan.angles is None or known.origins.get("angles") != "data")
     if lost:
-        known = known.warning(f"The scan was aborted, or lost its beam: {bad} of its {known.scan.views} views are bad.")
+        known = known.warning(f"{bad} of the {known.scan.views} views are bad, as when a scan is aborted or stalls.")
+    if gap < _WIDEST_GAP and (distance := known.scan.source.distance):
+        needed, arc = (
+            180 + 2 * np.rad2deg(np.arctan(known.scan.columns / 2 / distance)),
+            360 - widest_gap(known.ascending, 360),
+        )
+        if needed - arc >= _WIDEST_GAP:
+            return known.warning(
+                f"This fan needs views over {needed:.0f}°, and has {arc:.0f}°. Its outer parts are smeared."
+            )
     if gap < _WIDEST_GAP:
         return known
     return known.warning(

@@ -82,7 +82,7 @@ def air(known: Calibration) -> Calibration:
 
 def object_rows(known: Calibration) -> Calibration:
     scan, block = known.scan, sampled(known)
-    if block.weights is not None and np.count_nonzero(block.weights, axis=(0, 2)).max() < scan.views * scan.columns / 2:
+    if block.weights is not None and np.count_nonzero(block.weights, axis=(0, 2)).max() < block.weights[:, 0].size / 2:
         raise CtridgeError(
             f"More than half of the rays in {scan.name} have no usable reading"
             + (": they are not above the dark, or the flat is not." if scan.flats else ".")

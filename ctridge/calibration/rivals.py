@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -36,28 +37,32 @@ class Rival(NamedTuple):
 def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     """The simplest first. Those that are far from the stated one are tried only if it fails by far."""
     if known.origins.get("center", "file") != "data" and known.center:
-        found = _center_of(stated)
-        if abs(found.center - stated.center) >= max(_CENTER_OFF, 4 * found.uncertainty) and stated.arc > _LEAST_ARC:
-            fit = replace(stated, center=found.center)
-            finding = f"with the axis at column {fit.center:.1f}, not {stated.center:g}"
-            yield Rival(fit, finding, "Use --center auto", BETTER)
+        yield from other_center(stated, "Use --center auto")
     yield from _beams(stated, known)
     arcs = list(_arcs(stated, known))
-    if any(arc.fit.gain_over(stated) > BETTER for arc in arcs) or stated.changing > _GROSS:
-        yield from _turns(stated, known)
+    gross = any(arc.fit.gain_over(stated) > BETTER for arc in arcs) or stated.changing > _GROSS
+    yield from _turns(stated, known, _TURNS if gross else _TURNS[:2] * (stated.room > FAR_BETTER))
+    yield from _golden(stated, known) if gross else ()
     yield from arcs
     if stated.excess > max(_GROSS / 5, 0.6 * stated.misfit):
         yield from _signals(stated, known)
+
+
+def other_center(stated: Fit, advice: str, where: str = "") -> Iterator[Rival]:
+    found = center_of(stated)
+    if abs(found.center - stated.center) >= max(_CENTER_OFF, 4 * found.uncertainty) and stated.arc > _LEAST_ARC:
+        finding = f"with the axis at column {found.center:.1f}{where}, not {stated.center:.1f}"
+        yield Rival(replace(stated, center=found.center), finding, advice, BETTER)
 
 
 def centered(fit: Fit) -> Fit:
     """With the center that its binned views show, which is as precise as the fit needs."""
     factor, columns = fit.factor, fit.sinogram.shape[1]
     coarse = replace(fit, sinogram=bin_columns(fit.sinogram, factor), distance=fit.distance and fit.distance / factor)
-    return replace(fit, center=(_center_of(coarse).center - binned_center(0, columns, factor)) * factor)
+    return replace(fit, center=(center_of(coarse).center - binned_center(0, columns, factor)) * factor)
 
 
-def _center_of(fit: Fit) -> Estimate:
+def center_of(fit: Fit) -> Estimate:
     order = np.argsort(fit.angles, kind="stable")
     sinogram = fit.sinogram[order]
     return find_center(sinogram, fit.angles[order], fit.distance, not air_edges(sinogram[:, None]).all())
@@ -120,27 +125,43 @@ def _arcs(stated: Fit, known: Calibration) -> Iterator[Rival]:
     def stretched(share: float) -> Fit:
         wider = angles[0] + (angles - angles[0]) * (1 + share)
         # On a half turn, a wrong center makes up for much of a wrong arc.
-        return turned(stated, known, wider) if stated.arc < 270 else replace(stated, angles=wider[known.order])
+        return (
+            turned(stated, known, wider)
+            if stated.arc < 270 or stated.changing > _GROSS
+            else replace(stated, angles=wider[known.order])
+        )
 
-    best = _downhill(lambda share: stretched(share) if share else stated, 0, _ARC_STEP, 0.6)
+    def fit(share: float) -> Fit:
+        return stretched(round(share, 6)) if abs(share) > 1e-9 else stated
+
+    starts = (0, 0.15, 0.35) if stated.arc < 270 and stated.room > FAR_BETTER else (0,)
+    starts += (-0.1, -0.25) * (stated.changing > _GROSS)
+    best = _downhill(fit, min(starts, key=lambda share: fit(share).cost), _ARC_STEP, 0.6)
     if abs(best) > _ARC_STEP / 3:
-        fits = stretched(best), turned(stated, known, angles[0] + (angles - angles[0]) * (1 + best))
-        yield _over(min(fits, key=lambda fit: fit.cost), known, round((1 + best) * steps.mean() * angles.size))
+        fits = fit(best), turned(stated, known, angles[0] + (angles - angles[0]) * (1 + best))
+        yield _over(min(fits, key=lambda one: one.cost), known, round((1 + best) * steps.mean() * angles.size))
 
 
-def _turns(stated: Fit, known: Calibration) -> Iterator[Rival]:
+def _turns(stated: Fit, known: Calibration, arcs: tuple[int, ...]) -> Iterator[Rival]:
     angles, count = known.angles, known.scan.views
     assert angles is not None
-    way = -1 if known.scan.clockwise or (np.diff(angles) < 0).all() else 1
-    for arc in _TURNS:
-        even = angles[0] + way * arc * np.arange(count) / count
-        if np.abs(even - angles).max() > _ARC_STEP * arc:
-            yield _over(turned(stated, known, even), known, way * arc)
-    for step in _GOLDEN:
-        for period in dict.fromkeys((known.scan.source.period, 360.0)):
-            fit = turned(stated, known, way * step * np.arange(count, dtype=np.float64) % period)
-            finding = f"with golden-angle steps of {step:.4f}°, modulo {period:g}°"
-            yield Rival(fit, finding, "Give the scanner's list of angles with --theta")
+    for arc in _way(known) * np.array(arcs, float):
+        even = angles[0] + arc * np.arange(count) / count
+        if np.abs(even - angles).max() > _ARC_STEP * abs(arc):
+            yield _over(turned(stated, known, even), known, arc)
+
+
+def _golden(stated: Fit, known: Calibration) -> Iterator[Rival]:
+    views = _way(known) * np.arange(known.scan.views, dtype=np.float64)
+    for step, period in product(_GOLDEN, {known.scan.source.period, 360.0}):
+        finding = f"with golden-angle steps of {step:.4f}°, modulo {period:g}°"
+        yield Rival(
+            turned(stated, known, step * views % period), finding, "Give the scanner's list of angles with --theta"
+        )
+
+
+def _way(known: Calibration) -> int:
+    return -1 if known.scan.clockwise or (known.angles is not None and (np.diff(known.angles) < 0).all()) else 1
 
 
 def _over(fit: Fit, known: Calibration, arc: float) -> Rival:

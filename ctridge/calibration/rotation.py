@@ -14,7 +14,9 @@ from ctridge.corrections.air import air_edges
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
+from ctridge.limits import MAX_TILT
 
+_LEAST_LEAN = 1.0  # Columns, from the first row to the last, that overrule one stated center.
 _LEAST_RISE = 0.4  # Rows, from the axis to the detector's side.
 _MOST_TURNED = 5_000_000  # Readings.
 _log = logging.getLogger(__name__)
@@ -47,24 +49,37 @@ def angles(known: Calibration) -> Calibration:
 
 
 def center(known: Calibration) -> Calibration:
-    scan = known.scan
-    stated = known.center
-    if stated is not None and (scan.tilt is None or stated[0] != stated[1]):
+    scan, stated = known.scan, known.center
+    if stated is None:
+        known = known.found(center=_own_center(known))
+    assert known.center
+    top, bottom = known.center
+    if isinstance(scan.tilt, float):  # A center that was found holds in the rows that it was found in.
+        row = (scan.rows - 1) / 2 if stated else float(np.median(known.rows))
+        slope = math.tan(math.radians(scan.tilt))
+        top = known.center_at(row) - slope * row
+        return replace(known, center=(round(top, 2), round(top + slope * (scan.rows - 1), 2)))
+    may_lean = stated and top == bottom and len(known.rows) > 2 and "tilt" in known.corrections
+    if not may_lean or scan.separate_rows or not (ends := found_center(known)) or abs(ends[1] - ends[0]) < _LEAST_LEAN:
         return known
-    if (ends := stated if stated and scan.tilt != "auto" else found_center(known)) is None:
+    # The stated column may be that of any row. Unless it is, it stands for the middle one.
+    off = top - sum(ends) / 2
+    shift = off if abs(off) < 0.5 or not min(ends) <= top <= max(ends) else 0
+    known = replace(known, center=(round(ends[0] + shift, 2), round(ends[1] + shift, 2)))
+    _log.info("The axis leans, so the center runs from column %g to %g.", *known.center or ())
+    return known
+
+
+def _own_center(known: Calibration) -> tuple[float, float]:
+    scan, ends = known.scan, found_center(known)
+    if ends is None:
         raise CtridgeError(
             f"The {known.order.size} views of {scan.name}, over {np.ptp(known.ascending):.4g}°, do not fix the "
             f"rotation axis.\nGive its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
         )
-    if stated or isinstance(scan.tilt, float):
-        slope = (
-            math.tan(math.radians(scan.tilt)) * (scan.rows - 1) if isinstance(scan.tilt, float) else ends[1] - ends[0]
-        )
-        # A center that was found holds in the rows that it was found in.
-        row = (scan.rows - 1) / 2 if stated else float(np.median(known.rows))
-        top = replace(known, center=stated or ends).center_at(row) - slope * row / max(scan.rows - 1, 1)
-        ends = round(top, 2), round(top + slope, 2)
-    return replace(known, center=ends) if stated else known.found(center=ends)
+    # Until the center is known, a tube about the axis passes for stripes.
+    striped = any(np.any(sampled(known).mended.get(name, 0)) for name in ("rings", "pixels"))
+    return (striped and found_center(replace(known, center=ends))) or ends
 
 
 def found_center(known: Calibration) -> tuple[float, float] | None:
@@ -85,7 +100,8 @@ def tilt(known: Calibration) -> Calibration:
         return known
     turned = _leaning(known, known.center)
     stated, rise = isinstance(scan.tilt, float), abs(math.sin(math.radians(turned.tilt))) * scan.columns / 2
-    if not turned.tilt or (not stated and not _LEAST_RISE < rise < scan.rows / 2):
+    thin = rise > scan.rows / 2
+    if not turned.tilt or (not stated and (rise < _LEAST_RISE or abs(turned.tilt) > MAX_TILT)):
         return known
     # A large scan is taken at its word: its centers are precise, and its turned sample would be a volume.
     held = min(len(known.rows) * (2 * Pipeline(turned).margin + 1), scan.rows) * scan.views * scan.columns
@@ -94,11 +110,19 @@ def tilt(known: Calibration) -> Calibration:
         before, after = (
             sampled(one).values.sum(axis=2, dtype=np.float64).std(axis=0).mean() for one in (known, turned)
         )
-        if not stated and after > 1.2 * before + 1e-4 * known.span * scan.columns:
+        if not stated and after > (0.9 * before if thin else 1.2 * before + 1e-4 * known.span * scan.columns):
             return known
-        if not stated and known.origins.get("center") == "data":  # Opposite views now see the same slice.
-            turned = _leaning(turned, found_center(turned) or known.center)
+        if not stated and len({*(scan.center or ())}) < 2 and (ends := found_center(turned)):
+            # Opposite views now see the same slice. A stated center stays where it is.
+            shift = (sum(known.center) - sum(ends)) / 2 if scan.center else 0
+            turned = _leaning(turned, (round(ends[0] + shift, 2), round(ends[1] + shift, 2)))
             turned = replace(turned, sample=Pipeline(turned).read(known.rows))
+    elif thin and not stated:
+        return known
+    if thin:
+        turned = turned.warning(
+            "The axis leans so far that most slices leave the detector. Their outer parts are not true."
+        )
     return turned.mending("tilt", turned.tilt)
 
 

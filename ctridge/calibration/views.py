@@ -27,16 +27,19 @@ def bad_views(known: Calibration) -> Calibration:
     coarse = coarse[..., 2:-2] if coarse.shape[2] > 12 else coarse  # A bead may leave by the edge at a leap.
     coarse = coarse.reshape(order.size, -1)
     bad = _without_beam(block)
-    if np.count_nonzero(~bad) < max(_FEWEST, order.size / 4):
+    if np.count_nonzero(~bad) < _FEWEST:
         return known
     taken = np.argsort(order)
     taken = taken[~bad[taken]]
     angles = None if known.angles is None else known.angles[order[taken]]
     bad[taken] = _frozen(coarse[taken], known.sample.values, order[taken], angles)
+    whole, taken = _sees_air(block.values[~bad], known.span), taken[~bad[taken]]
+    for way in (taken, taken[::-1]) if whole else ():
+        bad[way[: _standing(coarse[way])]] = True
     places = np.flatnonzero(~bad)
     gaps = np.diff(places if known.angles is None else known.ascending[places])
     # Between few views, much of an object can pass the detector's edge.
-    if places.size >= _DENSE or _sees_air(block.values[places], known.span):
+    if places.size >= _DENSE or whole:
         bad[places] = _out_of_line(coarse[places], np.maximum(gaps / (np.median(gaps) or 1), 1))
     dropped = tuple(sorted([*known.dropped, *order[bad].tolist()]))
     return known.mending(BAD_VIEWS, int(bad.sum()), dropped=dropped) if bad.any() else known
@@ -55,6 +58,15 @@ def _without_beam(block: Block) -> NDArray[np.bool_]:
     return np.asarray((lost > 0.9) | (lost > running_median(lost, 9) + 0.25))
 
 
+def _standing(coarse: Doubles) -> int:
+    """How many of the first views, all but one, were taken before the object began to turn."""
+    noise = np.median(np.diff(coarse[:5], axis=0).std(axis=1))
+    travel = (coarse - coarse[:3].mean(axis=0)).std(axis=1)
+    count = int(np.argmax(running_median(travel, 3) > 2 * noise))
+    # One that turns from a mirror plane starts slowly too, but goes only four times as far in twice the time.
+    return count - 1 if count >= max(5, len(coarse) / 50) and travel[count : 2 * count].max() > 12 * noise > 0 else 0
+
+
 def _out_of_line(coarse: Doubles, gaps: Doubles) -> NDArray[np.bool_]:
     """The object's mass changes slowly from view to view, if at all. Where it leaps, and back, the views are bad.
 
@@ -63,12 +75,13 @@ def _out_of_line(coarse: Doubles, gaps: Doubles) -> NDArray[np.bool_]:
     """
     mass = coarse.mean(axis=1) - np.percentile(coarse, 3, axis=1)
     leaps, changes = np.diff(mass), np.diff(coarse, axis=0).std(axis=1)
-    least = _MASS_LOST * np.percentile(mass, 75)
+    holding = coarse.std(axis=1) >= np.percentile(coarse.std(axis=1), 90) / 15  # Most may be empty.
+    least = _MASS_LOST * np.percentile(mass[holding], 75)
     abrupt = np.abs(leaps) > least / 2
     for sizes in (np.abs(leaps), changes, np.abs(np.diff(coarse.mean(axis=1)))):
         abrupt &= sizes > _ABRUPT * gaps * _usual(sizes)
     levels = np.r_[0, np.where(abrupt, leaps, 0).cumsum()]
-    off = np.abs(levels - np.sort(levels)[levels.size // 2])
+    off = np.abs(levels - np.sort(levels[holding])[holding.sum() // 2])
     bad = off > least
     # A long stretch that is a little off is a sample that has moved. The check will say so.
     for start, stop in true_runs(bad):
@@ -89,6 +102,8 @@ def _frozen(coarse: Doubles, readings: Array, views: np.ndarray, angles: np.ndar
         before = changes[max(start - 2, 0) : start].min() if start else usual
         after = changes[stop] if stop < changes.size else np.inf
         same = all(np.array_equal(readings[views[start]], readings[view]) for view in views[start + 1 : stop + 1])
+        other = views[start - 1 if start else min(stop + 1, views.size - 1)]  # Coarse levels make views the same too.
+        same &= np.count_nonzero(readings[views[start]] != readings[other]) >= 20 * readings.shape[1]
         # About a mirror plane of the object, views repeat in reverse order.
         reverses = start and stop < changes.size and (coarse[start - 1] - coarse[stop + 1]).std() < before / 4
         leaps = 3 * max(before, usual) < after < np.inf

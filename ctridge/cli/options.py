@@ -107,7 +107,7 @@ DESCRIBING = {
     "tilt": option(
         "--tilt DEG|auto",
         Number(-limits.MAX_TILT, limits.MAX_TILT, "auto"),
-        "The axis's lean, positive if it runs down to the right. Default: auto, unless --center is given.",
+        "The axis's lean, positive if it runs down to the right. Default: auto.",
     ),
     "flats": option("--flats P", FILE, "The beam alone: a file, folder or glob, an array of the scan, or a number."),
     "darks": option("--darks P", FILE, "Images with no beam, given in the same ways."),

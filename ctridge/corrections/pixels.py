@@ -10,7 +10,7 @@ from ctridge.facts import Calibration
 
 _FEWEST, _PAIRS, _VIEWS_SAMPLED = 8, 24, 96
 _QUIET = 0.1  # Of the change from view to view in the columns around.
-_WIDEST = 20
+_WIDEST, _NO_BEAM = 20, 6.0
 _FAINTEST = 0.01  # Of the scan's range.
 _STANDS_OUT = 6.0
 
@@ -26,18 +26,17 @@ def stuck_pixels(block: Block, known: Calibration) -> Block:
     stuck = np.zeros(activity.shape, bool)
     for row in np.flatnonzero(quiet.any(axis=1)):
         for start, stop in true_runs(quiet[row]):
-            if (
-                start == 0
-                or stop == columns
-                or activity[row, start:stop].max() >= _QUIET * activity[row, [start - 1, stop]].min()
-            ):
+            sides = [column for column in (start - 1, stop) if 0 <= column < columns]
+            if activity[row, start:stop].max() >= _QUIET * activity[row, sides].min():
                 continue
             # Air between the paths of beads is quiet too, but mostly agrees with a column beside it.
-            near = values[some, row, max(start - 3, 0) : stop + 3]
-            left, own, right = np.split(near, [min(start, 3), min(start, 3) + stop - start], axis=1)
-            apart = np.minimum(np.abs(own[:, 0] - left[:, -1]), np.abs(own[:, -1] - right[:, 0]))
-            usual = np.median(np.abs(np.hstack([np.diff(left), np.diff(right)])))
-            stuck[row, start:stop] = np.median(apart) > _FAINTEST * known.span + 3 * usual
+            line = values[some, row]
+            jumps = line[:, np.clip(sides, start, stop - 1)] - line[:, sides]
+            apart = np.abs(jumps).min(axis=1) if len(sides) == 2 else jumps  # At the edge, a bright run is air.
+            steps = np.hstack([np.diff(line[:, max(start - 3, 0) : start]), np.diff(line[:, stop : stop + 3])])
+            stuck[row, start:stop] = np.median(apart) > _FAINTEST * known.span + 3 * np.median(np.abs(steps))
+    if known.signal == "intensity":  # A whole row, which then gives an empty slice.
+        stuck |= (~activity.any(axis=1) & (values[0].min(axis=1) > _NO_BEAM))[:, None]
     return without_columns(block, stuck)
 
 

@@ -1,8 +1,9 @@
 """Zingers: stray photons or particles that light a few pixels in one view.
 
 A pore or a crack is a bright spot too, so size alone does not tell. A zinger is *proven* if no object could cause it:
-it is brighter than air, or it changes the sum of its view. Once a scan or a row has one, fainter spots are taken
-for zingers as well, unless they move on from view to view. Dark spots, which beads and wires are, always need proof.
+it is brighter than air, it changes the sum of its view, or many views have one. Once a scan or a row has one, fainter
+spots are taken for zingers as well, unless they move on from view to view. Dark spots, which beads and wires are,
+always need proof.
 """
 
 import numpy as np
@@ -34,9 +35,14 @@ def zingers(block: Block, known: Calibration) -> Block:
     rays, depth, noise = _spots(values, bend, rays, least, known.span)
     if not depth.size:
         return block
-    proven = (np.abs(depth) > _PROVEN * noise) & _is_impossible(values, rays, depth, noise)
-    hit = proven | (known.zingers & (depth > 0))
-    hit[hit] = ~_moves(bend, (rays[0][hit], rays[1][hit], rays[2][hit]), known)
+    strong = np.abs(depth) > _PROVEN * noise
+    proven, reach = strong & _is_impossible(values, rays, depth, noise), _reach(values, known)
+    hit = proven | ((strong | known.zingers) & (depth > 0))
+    hit[hit] = ~_moves(bend, (rays[0][hit], rays[1][hit], rays[2][hit]), reach)
+    if not known.zingers:  # Cracks line up with few views, and pores would be seen to move.
+        struck = np.unique(rays[1][hit] * len(values) + rays[0][hit]) // len(values)
+        many = np.bincount(struck, minlength=len(block.rows)) >= max(len(values) / 8, 2 * _FEWEST)
+        hit &= proven | (many[rays[1]] & (reach <= _FARTHEST_MOVE / 2))
     if not hit.any():
         return block
     views, rows, columns = (index[hit] for index in rays)
@@ -83,7 +89,7 @@ def _spots(values: Array, bend: Array, rays: Rays, least: Array, span: float) ->
 
 
 def _is_impossible(values: Array, rays: Rays, depth: Array, noise: Array) -> NDArray[np.bool_]:
-    clearest = np.minimum(middle(values[spread(len(values), _VIEWS_SAMPLED)]).min(axis=1), 0)
+    clearest = np.minimum(running_median(middle(values[spread(len(values), _VIEWS_SAMPLED)]), 7).min(axis=1), 0)
     sums = values.sum(axis=2).T
     loss = running_median(sums, 5) - sums
     usual = middle(np.abs(np.diff(sums)), 1)[rays[1]] / (NORMAL * 2**0.5)
@@ -94,10 +100,14 @@ def _is_impossible(values: Array, rays: Rays, depth: Array, noise: Array) -> NDA
     return np.asarray(unbalanced | (values[rays] < clearest[rays[1]] - np.maximum(_LIKELY * noise, np.abs(depth) / 4)))
 
 
-def _moves(bend: Array, rays: Rays, known: Calibration) -> NDArray[np.bool_]:
-    """Whether the views before and after both have such a spot, no farther away than the object can turn."""
+def _reach(values: Array, known: Calibration) -> int:
+    """The most columns that a point of the object moves from one view to the next."""
     arc = 360 if known.angles is None else min(float(np.ptp(known.angles)), 360)
-    reach = min(int(np.deg2rad(arc) / len(bend) * bend.shape[2] / 2) + 1, _FARTHEST_MOVE)
+    return min(int(np.deg2rad(arc) / len(values) * values.shape[2] / 2) + 1, _FARTHEST_MOVE)
+
+
+def _moves(bend: Array, rays: Rays, reach: int) -> NDArray[np.bool_]:
+    """Whether the views before and after both have such a spot within `reach`."""
     own, near = bend[rays], np.arange(-reach, reach + 1)
     before, after = ((_around(bend, rays, side, near) / own[:, None]).max(axis=1) for side in (-1, 1))
     return np.asarray(np.minimum(before, after) > 0.4)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from ctridge.limits import FEW_VIEWS
 from ctridge.methods.fbp import Fbp
@@ -50,11 +50,13 @@ class _TrueTv(Tv):
     """At a very low dose, the τ with the least error would flatten large features too."""
 
     def choose(self, judge: Judge) -> Self:
-        import logging
-
         from ctridge.quality.search import two_digits
 
-        if (most := two_digits(_TRUE_UP_TO * judge.typical_tau)) < judge.tv_tau:
-            message = "Kept tau to %g, so that values stay true. --method tv takes %g, for less noise."
-            logging.getLogger(__name__).info(message, most, judge.tv_tau)
-        return self.using(tau=min(most, judge.tv_tau))
+        most = two_digits(_TRUE_UP_TO * judge.typical_tau)
+        return (
+            self.using(tau=judge.tv_tau) if judge.tv_tau <= most else cast(Self, _HeldTv(**vars(self)).using(tau=most))
+        )
+
+
+class _HeldTv(Tv):
+    estimate = "true values"

@@ -80,7 +80,13 @@ def _findings(known: Calibration, fit: Fit | None) -> list[Fact]:
     made, misfit = corrections_made(known, mended), fit and round(fit.misfit, 4)
     listed = ", ".join(f"{name.replace('_', ' ')} {size:g}" for name, size in made.items())
     return [
-        Fact("corrections", listed or "none", "data", {"corrections": made}),
+        Fact(
+            "corrections",
+            listed + f" in {len(known.rows)} rows" * (any(mended.values()) and len(known.rows) < known.scan.rows)
+            or "none",
+            "data",
+            {"corrections": made},
+        ),
         Fact("misfit", percent(fit.misfit) if fit else "not settled", "data" * bool(fit), {"misfit": misfit}),
     ]
 

@@ -27,7 +27,11 @@ from ctridge.workflows.findings import corrections_made, say_counts, say_finding
 if TYPE_CHECKING:
     from ctridge.quality.judge import Judge
 
-_JUDGES = {"held-out": "held-out views", "pilot": "the distance to a quick TV image"}
+_JUDGES = {
+    "held-out": "held-out views",
+    "pilot": "the distance to a quick TV image",
+    "true values": "the limit for true values. --method tv goes higher, for less noise",
+}
 _log = logging.getLogger(__name__)
 
 
@@ -95,7 +99,7 @@ def settled(problem: Problem, method: Method, progress: Progress) -> Method:
     with progress(f"Choosing {' and '.join(method.open)}", None) as tick:
         chosen = method.settled(judge_of(problem, problem.typical(), tick))
     for name in method.open:
-        judge = _JUDGES["pilot" if name == "sigma" else method.estimate]
+        judge = _JUDGES["pilot" if name == "sigma" else chosen.estimate]
         _log.info("Chose %s = %g by %s.", name, getattr(chosen, name), judge)
     return chosen
 
