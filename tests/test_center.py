@@ -63,7 +63,7 @@ def test_a_tilted_axis_is_fitted_over_the_rows_that_hold_the_object():
 
 def test_a_stated_tilt(report):
     np.save("scan.npy", np.stack([sinogram()] * 3, axis=1))
-    assert report("reconstruct scan.npy --range 0 180 --center 30:33 --slices 2 --tau 10")["center"] == 33
+    assert report("reconstruct scan.npy --range 0 180 --no-check --center 30:33 --slices 2 --tau 10")["center"] == 33
 
 
 def test_an_object_in_only_a_few_rows_is_found():

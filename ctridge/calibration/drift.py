@@ -3,7 +3,7 @@
 import numpy as np
 
 from ctridge.arrays import Array, Doubles
-from ctridge.corrections.air import air_edges, edge_width, noise_level
+from ctridge.corrections.air import air_edges, edge_width, noise_level, shadowed
 from ctridge.corrections.pipeline import sampled
 from ctridge.corrections.robust import middle, running_median
 from ctridge.facts import Calibration
@@ -49,14 +49,20 @@ def _from_edges(values: Array, known: Calibration) -> Doubles | None:
         return None
     level = level - level.mean()
     follow = [_AGREES[0] < one @ level / (level @ level) < _AGREES[1] for one in (mean, left, right)]
-    if follow[0] and any(follow[1:]) and air_edges(values - level[:, None, None].astype(np.float32)).any():
-        return np.asarray(level)
+    if follow[0] and any(follow[1:]):
+        steady = values - level[:, None, None].astype(np.float32)
+        # Where flats say that no ray is ever clear, an edge that darkens inwards is the object's.
+        dim = float(np.percentile(values[..., [0, -1]], 2)) * bool(known.scan.flats)
+        if (air_edges(steady) & ~shadowed(steady.mean(axis=1), dim, known.span)).any():
+            return np.asarray(level)
     return _without_air(mean, left, right, known)
 
 
 def _without_air(mean: Doubles, left: Doubles, right: Doubles, known: Calibration) -> Doubles | None:
     """No object leaps from one view to the next, or is thicker after a whole period. The beam fades evenly between."""
     order = known.order
+    if abs(np.corrcoef(order, np.arange(order.size))[0, 1]) < 0.99:  # Views that were taken out of order do leap.
+        return None
     taken = np.argsort(order)
     steps = np.diff([mean[taken], left[taken], right[taken]])
     sudden = steps[0] - running_median(steps[0], 9)
@@ -65,7 +71,7 @@ def _without_air(mean: Doubles, left: Doubles, right: Doubles, known: Calibratio
     leaps &= (np.abs(steps[1:] - sudden) < np.abs(sudden) / 2).all(axis=0)
     level = np.empty_like(mean)
     level[taken] = np.r_[0, np.where(leaps, sudden, 0).cumsum()]
-    if known.angles is not None and abs(np.corrcoef(order, np.arange(order.size))[0, 1]) > 0.99:
+    if known.angles is not None:
         angles, period, steady = known.ascending, known.scan.source.period, mean - level
         step = np.ptp(angles) / (angles.size - 1)
         if np.ptp(angles) + 1.5 * step > period:

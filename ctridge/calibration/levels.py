@@ -8,7 +8,7 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.block import Block
 from ctridge.calibration.signal import guess_signal, rows_with_object, unlit_columns
-from ctridge.corrections.air import find_air, is_shadow, value_range
+from ctridge.corrections.air import find_air, shadowed, value_range
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
@@ -66,7 +66,7 @@ def air(known: Calibration) -> Calibration:
             "Use --flats, or give the reading of a ray through air with --air VALUE (1 for transmission)."
         )
     dim = level and intensity and scan.flats and np.exp(-level) < _DIMMEST_AIR
-    if level and dim and is_shadow(samples.mean(axis=1), level, span):
+    if level and dim and shadowed(samples.mean(axis=1), level, span).any():
         level = None
     elif level and dim:
         raise CtridgeError(

@@ -134,7 +134,7 @@ def _arcs(stated: Fit, known: Calibration) -> Iterator[Rival]:
     def fit(share: float) -> Fit:
         return stretched(round(share, 6)) if abs(share) > 1e-9 else stated
 
-    starts = (0, 0.15, 0.35) if stated.arc < 270 and stated.room > FAR_BETTER else (0,)
+    starts: tuple[float, ...] = (0, 0.15, 0.35) if stated.arc < 270 and stated.room > FAR_BETTER else (0,)
     starts += (-0.1, -0.25) * (stated.changing > _GROSS)
     best = _downhill(fit, min(starts, key=lambda share: fit(share).cost), _ARC_STEP, 0.6)
     if abs(best) > _ARC_STEP / 3:

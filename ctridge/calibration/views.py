@@ -63,8 +63,12 @@ def _standing(coarse: Doubles) -> int:
     noise = np.median(np.diff(coarse[:5], axis=0).std(axis=1))
     travel = (coarse - coarse[:3].mean(axis=0)).std(axis=1)
     count = int(np.argmax(running_median(travel, 3) > 2 * noise))
-    # One that turns from a mirror plane starts slowly too, but goes only four times as far in twice the time.
-    return count - 1 if count >= max(5, len(coarse) / 50) and travel[count : 2 * count].max() > 12 * noise > 0 else 0
+    if count < max(6, len(coarse) / 50) or not noise:
+        return 0
+    # An object may change slowly too. But then the means of many views still differ, and it gathers speed slowly.
+    first, second = coarse[: count // 3 * 2].reshape(2, count // 3, -1).mean(axis=1)
+    still = (first - second).std() < 1.4 * noise / np.sqrt(count // 3)
+    return count - 1 if still and travel[count : count + max(3, count // 3)].max() > 6 * noise else 0
 
 
 def _out_of_line(coarse: Doubles, gaps: Doubles) -> NDArray[np.bool_]:

@@ -15,19 +15,19 @@ def air_by_row(block: Block, known: Calibration) -> Block:
     """Take each row's own level of air from it."""
     for index in range(len(block.rows) if known.air_by_row else 0):
         level = find_air(block.values[:, index, None], known.span) or 0
-        block.values[:, index] -= 0 if is_shadow(block.values[:, index], level, known.span) else level
+        block.values[:, index] -= 0 if shadowed(block.values[:, index], level, known.span).all() else level
     return block
 
 
-def is_shadow(sinogram: Array, level: float, span: float) -> bool:
-    """A dimmer beam is no darker inwards from the edges. An object that is wider than the detector is."""
+def shadowed(sinogram: Array, level: float, span: float) -> NDArray[np.bool_]:
+    """For each edge. A dimmer beam is no darker inwards from it, and an object that is wider than the detector is."""
     width = max(2, sinogram.shape[1] // 24)
     if level <= _STEADY * span or sinogram.shape[1] < 4 * width:
-        return False
+        return np.zeros(2, bool)
     sides = np.stack([sinogram[:, : 2 * width], sinogram[:, : -2 * width - 1 : -1]])
     rises = sides[..., width:].mean(axis=2) - sides[..., :width].mean(axis=2)
     least = np.maximum(4 * rises.std(axis=1) / np.sqrt(len(sinogram)), 0.05 * level * width / (sinogram.shape[1] / 2))
-    return bool((np.median(rises, axis=1) > least).all())
+    return np.asarray(np.median(rises, axis=1) > least)
 
 
 def edge_width(columns: int) -> int:

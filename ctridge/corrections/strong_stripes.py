@@ -56,7 +56,7 @@ def _undone(steps: Doubles, limit: Doubles) -> Iterator[tuple[int, Doubles]]:
             continue
         rises = rises[: closed[0] + 1]
         level = (rises - rises[-1] * np.arange(1, rises.size + 1) / (rises.size + 1))[:-1]
-        if np.median(np.abs(level)) > 0.8 * limit[first] and abs(rises[0]) > 0.1 * np.abs(level).max():
+        if np.median(np.abs(level)) > 0.8 * limit[first] and abs(rises[0]) > 0.15 * np.abs(level).max():
             done = first + closed[0]
             yield int(first) + 1, level
 
@@ -85,6 +85,8 @@ def _is_tube(profile: Doubles, steps: Doubles, start: int, level: Doubles, cente
     if not 0 <= first <= steps.size - level.size:  # A wall, or a gap between two, is then known by its sloping sides.
         sides = np.interp(columns[[0, 0, -1, -1]] + np.array([-2, 0, 0, 2]), np.arange(profile.size), profile)
         return bool(np.isfinite(center) and np.abs(np.diff(sides)).max() > abs(peak) / 4 + 3 * noise)
+    if columns[0] <= center <= columns[-1]:  # It is its own mirror image, as a wire on the axis is.
+        return True
     mirrors = np.interp(2 * center - columns + np.linspace(-1, 1, 5)[:, None], np.arange(profile.size), profile)
     heights = np.sign(peak) * np.r_[0, steps[max(int(first) - 3, 0) : int(np.ceil(first)) + level.size + 2].cumsum()]
     bump = np.minimum(heights - np.minimum.accumulate(heights), heights - np.minimum.accumulate(heights[::-1])[::-1])

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
 from ctridge import __version__
 from ctridge.arrays import Array
@@ -24,11 +22,16 @@ class PngFile(NpyFile):
 
     @staticmethod
     def settings_in(path: Path) -> Settings:
+        from PIL import Image
+
         with Image.open(path) as picture:
             return dict(json.loads(picture.info["ctridge"]))
 
 
 def write_png(path: Path, pixels: NDArray[np.unsignedinteger], settings: Settings | None = None) -> None:
+    from PIL import Image  # A command that writes no picture does without.
+    from PIL.PngImagePlugin import PngInfo
+
     texts = PngInfo()
     if settings:
         texts.add_text("ctridge", json.dumps({**settings, "ctridge": __version__}))

@@ -35,11 +35,15 @@ def matrix(geometry: ParallelBeam, tau: float, threads: int) -> csc_array:
         left = np.floor(position)
         fraction = (position - left).astype(np.float32)
         column = left.astype(np.int32)
+        all_hit = column.min() >= 0 and column.max() < columns - 1
         for tap, distance in enumerate((fraction, 1 - fraction)):
             entries = np.s_[top : top + band, :, tap : 2 * views : 2]
-            hits = (column >= -tap) & (column < columns - tap)
-            weights[entries] = np.maximum(1 - distance * sharpness, 0) * sharpness * hits
-            rows[entries] = (column + tap) * hits + view_starts
+            shares, rays_hit = np.maximum(1 - distance * sharpness, 0), column
+            if not all_hit:
+                misses = (column < -tap) | (column >= columns - tap)
+                shares[misses], rays_hit = 0, np.where(misses, -tap, column)
+            np.multiply(shares, sharpness, out=weights[entries])
+            np.add(rays_hit, view_starts + np.int32(tap), out=rows[entries])
 
     run_all(fill, range(0, size, band), threads)
     if tau > 0:
