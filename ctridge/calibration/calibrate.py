@@ -4,11 +4,12 @@ import logging
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from pkgutil import resolve_name
 
 import numpy as np
 
 from ctridge.block import Block
-from ctridge.calibration import check, drift, flaws, levels, rotation, views
+from ctridge.calibration import levels
 from ctridge.calibration.signal import rows_to_sample
 from ctridge.corrections.pipeline import Pipeline
 from ctridge.corrections.table import Control
@@ -18,26 +19,26 @@ from ctridge.frames import Frames
 from ctridge.scan import Scan
 
 _STAGES = (
-    levels.unlit,
-    levels.signal,
-    flaws.span,
-    views.bad_views,
-    drift.drift,
-    flaws.zingers,
-    levels.air,
-    levels.object_rows,
-    rotation.angles,
-    check.placed,
-    flaws.missing_views,
-    check.center,
-    flaws.faint_stripes,
-    rotation.tilt,
-    flaws.saturation,
-    check.check,
+    "levels:unlit",
+    "levels:signal",
+    "flaws:span",
+    "views:bad_views",
+    "drift:drift",
+    "flaws:zingers",
+    "levels:air",
+    "levels:object_rows",
+    "rotation:angles",
+    "check:placed",
+    "flaws:missing_views",
+    "check:center",
+    "flaws:faint_stripes",
+    "rotation:tilt",
+    "flaws:saturation",
+    "check:check",
 )
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection.
-_COPIES = 3, 8, 14
+_COPIES = 4, 8, 14
 _USUAL = Control()
 _log = logging.getLogger(__name__)
 
@@ -49,16 +50,16 @@ def calibrate(scan: Scan, control: Control = _USUAL) -> Calibration:
 def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
     """What is stated, and then what is known after each stage, until one cannot be settled."""
     scan = _with_usable_fields(scan)
-    if scan.flawless and not scan.origins:
-        control = control._replace(corrections=Control.taken({"no_correct": "all"}).corrections, check=False)
+    if settled := scan.flawless and not scan.origins and not control.dropped:
+        control = Control.taken({"no_correct": "all"})
     if control.dropped and (control.dropped[-1] >= scan.views or len(control.dropped) == scan.views):
         raise CtridgeError(f"--drop-views must name some of the views 0:{scan.views} of {scan.name}, and leave some.")
     stated = scan.signal, scan.air, scan.angles, scan.center, scan.origins
     known = Calibration(scan, control.corrections, *stated, dropped=control.dropped, checked=control.check)
     rows = _rows_to_sample(scan)
     yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
-    for stage in _STAGES:
-        yield (known := stage(known))
+    for stage in ["levels:object_rows"] if settled else _STAGES:
+        yield (known := resolve_name(f"{__package__}.{stage}")(known))
 
 
 def calibration_bytes(scan: Scan) -> int:

@@ -18,7 +18,7 @@ from ctridge.limits import MAX_TILT
 
 _LEAST_LEAN = 1.0  # Columns, from the first row to the last, that overrule one stated center.
 _LEAST_RISE = 0.4  # Rows, from the axis to the detector's side.
-_MOST_TURNED = 5_000_000  # Readings.
+_MOST_TURNED = 3_000_000  # Readings.
 _log = logging.getLogger(__name__)
 
 

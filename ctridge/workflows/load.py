@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ctridge.calibration.arrange import in_degrees, settle_axes, upright, with_axes, with_matching_fields
-from ctridge.calibration.fields import with_named_fields
 from ctridge.calibration.signed import with_true_counts
 from ctridge.errors import CtridgeError, check_choice, check_number
 from ctridge.frames import Frames
@@ -22,7 +21,6 @@ from ctridge.geometry import source_at
 from ctridge.geometry.angles import even_angles
 from ctridge.inputs import Inputs
 from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_TILT, PIXEL_SIZES, SIGNALS
-from ctridge.readers.angles import read_angle_file
 from ctridge.readers.container import angles_in, find_entry
 from ctridge.readers.fields import named_field, read_field
 from ctridge.readers.finished import read_image
@@ -87,6 +85,8 @@ def load_scan(
         admit(scan)
         scan = _with_fields(scan, fields, signal)
         if isinstance(source, str | PathLike) and (signal or scan.signal) != "attenuation":
+            from ctridge.calibration.fields import with_named_fields
+
             # A stated reading of air is in the unit that the scan has without what lies nearby.
             scan = with_named_fields(scan, files, look_around=air is None or isinstance(air, str))
         if angle_range is not None:
@@ -156,6 +156,8 @@ def _with_theta(scan: Scan, theta: Source | ArrayLike) -> Scan:
         name = find_entry(scan.files[0], entries, str(theta))
         (angles, unit), source = angles_in(scan.files[0], entries, name), f"{name} in {scan.name}"
     else:
+        from ctridge.readers.angles import read_angle_file
+
         (angles, unit), source = read_angle_file(Path(theta)), str(theta)
         scan = replace(scan, files=(*scan.files, file_and_array(Path(theta))[0]))
     return replace(scan.stating("option", angles=angles), angle_unit=unit, angle_source=source)
