@@ -66,7 +66,7 @@ def growth(folder: Path) -> None:
         scan, image = load_scan(folder / "scan.h5"), tifffile.imread(folder / "image.tif")
         solve, found = partial(ctridge.reconstruct, scan), ctridge.sweep(scan)
         work = {
-            "simulate": (made, partial(simulate_scan, size, views, photons=1e4)),
+            "simulate": (made.replace("scan.h5", "again.h5"), partial(simulate_scan, size, views, photons=1e4)),
             "info --center auto": (
                 "info scan.h5 --center auto",
                 lambda: calibrate(load_scan(folder / "scan.h5", center="auto")),

@@ -35,7 +35,7 @@ def tooth(folder: Path) -> None:
     peer = time.perf_counter() - started
 
     def call():
-        return reconstruct(load_scan(path, center=296), tau=100, slices=0)
+        return reconstruct(load_scan(path, center=296), tau=100, slices=0, no_correct="all", no_check=True)
 
     ours = call()
     apart = np.linalg.norm(ours.image.ravel() - theirs) / np.linalg.norm(theirs)
@@ -92,7 +92,13 @@ def fbp(folder: Path) -> None:
     theirs()
     peer = median_seconds(theirs, 5)
     stated = {"theta": scan.angles, "center": center, "signal": "attenuation", "air": "none"}
-    call = partial(reconstruct, load_scan(np.repeat(sinogram[:, None], rows, axis=1), **stated), "fbp")
+    call = partial(
+        reconstruct,
+        load_scan(np.repeat(sinogram[:, None], rows, axis=1), **stated),
+        "fbp",
+        no_correct="all",
+        no_check=True,
+    )
     row("FBP per slice, 1024² × 720, from line integrals", peer, median_seconds(call, 3) / rows, array_megabytes(call))
     seconds, peak = command_median("reconstruct scan.h5 --method fbp", folder, 1)
     row(f"The whole command on {rows} rows of counts", peer, seconds / rows, peak)

@@ -7,9 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ctridge.calibration import rotation
-from ctridge.calibration.fit import Fit, smoothed
+from ctridge.calibration.fit import Fit, fit_of, smoothed
 from ctridge.calibration.rivals import BETTER, FAR_BETTER, Rival, center_of, centered, other_center, rivals, turned
-from ctridge.corrections.pipeline import sampled
 from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 
@@ -17,15 +16,9 @@ _POOR = 0.12
 _JITTER = 0.7  # Columns.
 _TELLING = 0.35  # The share of the residual's power that names its kind.
 _SOMEWHAT = 1.1
+_NEAR_AN_EDGE = 0.3  # Of the detector's width, from its middle.
 _FEWEST = 6
 _log = logging.getLogger(__name__)
-
-
-def fit_of(known: Calibration, index: int = 0) -> Fit:
-    """Of one of the sampled rows: by default that nearest the middle."""
-    row, scan = known.rows[index], known.scan
-    center = known.center_at(row) if known.center else (scan.columns - 1) / 2
-    return Fit(sampled(known).values[:, index], known.ascending, center, scan.source.distance)
 
 
 def placed(known: Calibration) -> Calibration:
@@ -68,6 +61,11 @@ def check(known: Calibration) -> Calibration:
     symptom, jitters = _symptom(fit)
     if fit.excess <= max(_POOR, 0.6 * fit.misfit) and not jitters:
         return known
+    if known.origins.get("center") == "data" and abs(fit.center / known.scan.columns - 0.5) > _NEAR_AN_EDGE:
+        raise CtridgeError(  # So narrow an overlap of opposite views can match by chance.
+            f"With the center that was found, {percent(fit.misfit)} of the data of {known.scan.name} are unexplained.\n"
+            "Give the axis's column with --center; ctridge sweep --center A,B,C compares some."
+        )
     if not jitters and known.origins.get("signal") == "data":
         raise CtridgeError(
             f"The values of {known.scan.name} look like {known.signal}, but as such {percent(fit.misfit)} of them are "

@@ -12,7 +12,9 @@ from ctridge.calibration.grid import covering_size
 from ctridge.calibration.signal import MORE_THAN_UNEVEN_AIR, negative_share
 from ctridge.corrections.air import air_edges, noise_level, value_range
 from ctridge.corrections.binning import bin_columns, binned_center
+from ctridge.corrections.pipeline import sampled
 from ctridge.corrections.robust import NORMAL, spread
+from ctridge.facts import Calibration
 from ctridge.geometry import source_at
 from ctridge.projection.projector import Projector
 from ctridge.regression.solution import binary_scale
@@ -144,6 +146,13 @@ class Fit:
     def room(self) -> float:
         """The most that any other description could gain."""
         return math.sqrt(max(self.powers[0] - self.powers[2], 0) / (self.powers[2] / 2 + self.floor))
+
+
+def fit_of(known: Calibration, index: int = 0) -> Fit:
+    """Of one of the sampled rows: by default that nearest the middle."""
+    row, scan = known.rows[index], known.scan
+    center = known.center_at(row) if known.center else (scan.columns - 1) / 2
+    return Fit(sampled(known).values[:, index], known.ascending, center, scan.source.distance)
 
 
 def smoothed(values: Array) -> Array:

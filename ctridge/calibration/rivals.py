@@ -21,7 +21,7 @@ from ctridge.facts import Calibration
 _TURNS = (180, 360, 540, 720, 1080)
 _GOLDEN = (180 * (5**0.5 - 1) / 2, 180 * (3 - 5**0.5), 90 * (3 - 5**0.5))  # Degrees from one view to the next.
 _ARC_STEP, _FAN_STEP, _WIDEST_FAN = 0.05, 0.25, 1.5  # A fan's width is the detector's over the source's distance.
-_GROSS = 0.15
+_GROSS, _DARKEST = 0.15, 3.0
 _CENTER_OFF, _LEAST_ARC = 1.5, 150.0  # Columns, and degrees.
 BETTER, FAR_BETTER = 1.25, 1.8
 
@@ -175,6 +175,8 @@ def _over(fit: Fit, known: Calibration, arc: float) -> Rival:
 
 def _signals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     assert known.sample
+    if known.scan.flats and known.signal == "intensity" and abs(value_range(stated.sinogram)[0]) < _DARKEST:
+        return  # Readings of the flats' size are counts.
     other = "attenuation" if known.signal == "intensity" else "intensity"
     readings = replace(known.sample.part(known.rows[:1]), flats=None, darks=None)
     values = plainly(known.scan, readings, other)[known.order]

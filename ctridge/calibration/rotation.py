@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 
 from ctridge.calibration.center import agreed_center
+from ctridge.calibration.fit import fit_of
 from ctridge.calibration.opposites import find_center
 from ctridge.calibration.turn import Turn
 from ctridge.corrections.air import air_edges
@@ -16,6 +17,7 @@ from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 from ctridge.limits import MAX_TILT
 
+_FEWEST_ROWS = 6
 _LEAST_LEAN = 1.0  # Columns, from the first row to the last, that overrule one stated center.
 _LEAST_RISE = 0.4  # Rows, from the axis to the detector's side.
 _MOST_TURNED = 3_000_000  # Readings.
@@ -59,15 +61,23 @@ def center(known: Calibration) -> Calibration:
         slope = math.tan(math.radians(scan.tilt))
         top = known.center_at(row) - slope * row
         return replace(known, center=(round(top, 2), round(top + slope * (scan.rows - 1), 2)))
-    may_lean = stated and top == bottom and len(known.rows) > 2 and "tilt" in known.corrections
-    if not may_lean or scan.separate_rows or not (ends := found_center(known)) or abs(ends[1] - ends[0]) < _LEAST_LEAN:
+    may_lean = stated and top == bottom and len(known.rows) >= _FEWEST_ROWS and "tilt" in known.corrections
+    return _leaning_through(top, known) if may_lean and not scan.separate_rows else known
+
+
+def _leaning_through(column: float, known: Calibration) -> Calibration:
+    """One stated center gives way to a line only if that fits rows far from the middle better."""
+    if not (ends := found_center(known)) or abs(ends[1] - ends[0]) < _LEAST_LEAN:
         return known
     # The stated column may be that of any row. Unless it is, it stands for the middle one.
-    off = top - sum(ends) / 2
-    shift = off if abs(off) < 0.5 or not min(ends) <= top <= max(ends) else 0
-    known = replace(known, center=(round(ends[0] + shift, 2), round(ends[1] + shift, 2)))
-    _log.info("The axis leans, so the center runs from column %g to %g.", *known.center or ())
-    return known
+    off = column - sum(ends) / 2
+    shift = off if abs(off) < 0.5 or not min(ends) <= column <= max(ends) else 0
+    leaning = replace(known, center=(round(ends[0] + shift, 2), round(ends[1] + shift, 2)))
+    fits = {known.rows[index]: fit_of(known, index) for index in np.argsort(known.rows)[[1, -2]]}
+    if sum(replace(fit, center=leaning.center_at(row)).cost - fit.cost for row, fit in fits.items()) >= 0:
+        return known
+    _log.info("The axis leans, so the center runs from column %g to %g.", *leaning.center or ())
+    return leaning
 
 
 def _own_center(known: Calibration) -> tuple[float, float]:
@@ -103,6 +113,8 @@ def tilt(known: Calibration) -> Calibration:
     thin = rise > scan.rows / 2
     if not turned.tilt or (not stated and (rise < _LEAST_RISE or abs(turned.tilt) > MAX_TILT)):
         return known
+    if thin and not stated and (scan.rows < _FEWEST_ROWS or abs(known.center[1] - known.center[0]) < _LEAST_LEAN / 2):
+        return known
     # A large scan is taken at its word: its centers are precise, and its turned sample would be a volume.
     held = min(len(known.rows) * (2 * Pipeline(turned).margin + 1), scan.rows) * scan.views * scan.columns
     if held <= _MOST_TURNED:
@@ -110,7 +122,7 @@ def tilt(known: Calibration) -> Calibration:
         before, after = (
             sampled(one).values.sum(axis=2, dtype=np.float64).std(axis=0).mean() for one in (known, turned)
         )
-        if not stated and after > (0.9 * before if thin else 1.2 * before + 1e-4 * known.span * scan.columns):
+        if not stated and after > (0.75 * before if thin else 1.2 * before + 1e-4 * known.span * scan.columns):
             return known
         if not stated and len({*(scan.center or ())}) < 2 and (ends := found_center(turned)):
             # Opposite views now see the same slice. A stated center stays where it is.

@@ -84,7 +84,7 @@ def _is_tube(profile: Doubles, steps: Doubles, start: int, level: Doubles, cente
     first, height = 2 * center - columns[-2], np.abs(level).mean()
     if not 0 <= first <= steps.size - level.size:  # A wall, or a gap between two, is then known by its sloping sides.
         sides = np.interp(columns[[0, 0, -1, -1]] + np.array([-2, 0, 0, 2]), np.arange(profile.size), profile)
-        return bool(np.isfinite(center) and np.abs(np.diff(sides)).max() > abs(peak) / 4 + 3 * noise)
+        return bool(np.isfinite(center) and np.abs(np.diff(sides)).max() > abs(peak) / 4 + noise)
     if columns[0] <= center <= columns[-1]:  # It is its own mirror image, as a wire on the axis is.
         return True
     mirrors = np.interp(2 * center - columns + np.linspace(-1, 1, 5)[:, None], np.arange(profile.size), profile)
