@@ -39,7 +39,7 @@ class Console:
         click.get_current_context().call_on_close(lambda: self._log.removeHandler(handler))
 
     def _kept(self, record: "LogRecord") -> bool:
-        if record.levelname == "WARNING":
+        if record.getMessage().startswith("Warning: "):
             self.warnings.append(record.getMessage().removeprefix("Warning: "))
         return True
 
