@@ -36,6 +36,11 @@ class Block:
         mended = {name: np.hstack([one.mended.get(name, [0] * len(one.rows)) for one in parts]) for name in names}
         return Block(rows, np.hstack([part.values for part in parts]), weights=weights, mended=mended)
 
+    @property
+    def totals(self) -> dict[str, int]:
+        """What was mended in all of its rows."""
+        return {name: int(counts.sum()) for name, counts in self.mended.items()}
+
     def counting(self, name: str, counts: Indices) -> "Block":
         return replace(self, mended={**self.mended, name: self.mended.get(name, 0) + counts})
 

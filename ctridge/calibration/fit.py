@@ -102,14 +102,14 @@ class Fit:
         """The share of the data that the image leaves unexplained."""
         return math.sqrt(self.powers[0])
 
-    @property
+    @cached_property
     def excess(self) -> float:
         """Less all that could be noise, however uneven that is."""
         fine = np.square(np.diff(self.residual, 4), dtype=np.float64).mean() / 70
         fine = 1.4 * _WHITE * max(fine, (noise_level(self.sinogram) / self.unit) ** 2 / self.factor)
         return math.sqrt(max(self.powers[0] - fine / (smoothed(self.data).var(dtype=np.float64) or math.inf), 0))
 
-    @property
+    @cached_property
     def changing(self) -> float:
         """The same of what changes from view to view. A round object hides a wrong turn from `misfit`."""
         data = smoothed(self.data)

@@ -36,8 +36,7 @@ def span(known: Calibration) -> Calibration:
 def zingers(known: Calibration) -> Calibration:
     if "zingers" not in known.corrections:
         return known
-    proven = sampled(known).mended.get("zingers")
-    return replace(known, zingers=True) if proven is not None and proven.any() else known
+    return replace(known, zingers=True) if sampled(known).totals.get("zingers") else known
 
 
 def faint_stripes(known: Calibration) -> Calibration:

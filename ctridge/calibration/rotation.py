@@ -88,7 +88,7 @@ def _own_center(known: Calibration) -> tuple[float, float]:
             f"rotation axis.\nGive its column with --center; the detector's middle is {(scan.columns - 1) / 2:g}."
         )
     # Until the center is known, a tube about the axis passes for stripes.
-    striped = any(np.any(sampled(known).mended.get(name, 0)) for name in ("rings", "pixels"))
+    striped = any(sampled(known).totals.get(name) for name in ("rings", "pixels"))
     return (striped and found_center(replace(known, center=ends))) or ends
 
 

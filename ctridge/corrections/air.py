@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from ctridge.arrays import Array
 from ctridge.block import Block
+from ctridge.corrections.robust import NORMAL
 from ctridge.facts import Calibration
 
 _STEADY = 0.06  # Air varies by less than this share of the scan's range.
@@ -45,7 +46,7 @@ def noise_level(values: Array) -> float:
     """The standard deviation of a typical ray's noise, from second differences along the detector."""
     if values.shape[-1] < 3:
         return 0.0
-    return float(np.median(np.abs(np.diff(values[:: len(values) // 64 + 1], 2)))) / 0.6745 / 6**0.5
+    return float(np.median(np.abs(np.diff(values[:: len(values) // 64 + 1], 2)))) / NORMAL / 6**0.5
 
 
 def air_edges(sinograms: Array, span: float | None = None) -> NDArray[np.bool_]:

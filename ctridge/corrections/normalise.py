@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ctridge.arrays import Array
 from ctridge.block import Block
+from ctridge.corrections.robust import NORMAL
 from ctridge.facts import Calibration
 
 _OUTLIER_DEVIATIONS = 6.0
@@ -21,7 +22,7 @@ def average_frames(frames: Array) -> Array:
         distance = np.abs(frames - np.median(frames, axis=0))
         # A few frames give a poor spread for one pixel, so the row's typical spread is a floor.
         spread = np.median(distance, axis=0)
-        spread = np.maximum(spread, np.median(spread, axis=-1, keepdims=True)) / 0.6745
+        spread = np.maximum(spread, np.median(spread, axis=-1, keepdims=True)) / NORMAL
         usable &= distance <= _OUTLIER_DEVIATIONS * spread
     with np.errstate(invalid="ignore"):
         return np.asarray(frames.sum(axis=0, where=usable) / usable.sum(axis=0), np.float32)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ctridge.arrays import Array, Doubles
+from ctridge.corrections.robust import NORMAL
 
 _LEVELS = 12
 _MOST_RAYS = 200_000
@@ -61,7 +62,7 @@ def _differences(sinogram: Array, between: int, along: int) -> Doubles:
     """Sizes of differences between views and along the detector, whose median is the deviation of white noise."""
     steps = np.diff(np.diff(sinogram[_runs(sinogram, between)].astype(np.float64), between, axis=1)[:, 0], along)
     gain = math.sqrt(math.comb(2 * between, between) * math.comb(2 * along, along))
-    return np.asarray(np.abs(steps) / (0.6745 * gain))
+    return np.asarray(np.abs(steps) / (NORMAL * gain))
 
 
 def _by_level(sinogram: Array, levels: Array, edges: Doubles, between: int, along: int) -> Doubles:

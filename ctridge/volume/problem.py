@@ -116,6 +116,4 @@ class Problem:
             grid = covering_size(sinogram[:, None], self.scanner, self.known.span)
         projector = Projector(replace(self.beam, center=self.binned(self.center(row)), size=grid), threads)
         weights = None if block.weights is None else binned(block.weights)[self.views]
-        return Slice(
-            projector, sinogram[self.views], weights, {name: int(one.sum()) for name, one in block.mended.items()}
-        )
+        return Slice(projector, sinogram[self.views], weights, block.totals)

@@ -76,7 +76,7 @@ def _preview(known: Calibration, options: dict[str, Any]) -> Result:
 
 def _findings(known: Calibration, fit: Fit | None) -> list[Fact]:
     """Counts are of the sampled rows."""
-    mended = {name: int(counts.sum()) for name, counts in sampled(known).mended.items()}
+    mended = sampled(known).totals
     made, misfit = corrections_made(known, mended), fit and round(fit.misfit, 4)
     listed = ", ".join(f"{name.replace('_', ' ')} {size:g}" for name, size in made.items())
     return [
