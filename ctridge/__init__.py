@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ctridge.errors import CtridgeError
-    from ctridge.geometry import FanBeam, ParallelBeam
+    from ctridge.geometry import ConeBeam, FanBeam, ParallelBeam
     from ctridge.projection.projector import Projector, construct_X
     from ctridge.regression.kernel import kernel_ridge
     from ctridge.regression.omp import omp_regression
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
+    "ConeBeam",
     "CtridgeError",
     "FanBeam",
     "ParallelBeam",
@@ -35,6 +36,7 @@ __all__ = [
 
 # Loaded on first use, so that `ctridge --help` does not wait for NumPy.
 _HOMES = {
+    "ConeBeam": "geometry",
     "CtridgeError": "errors",
     "FanBeam": "geometry",
     "ParallelBeam": "geometry",

@@ -76,3 +76,7 @@ class Calibration:
         assert self.center is not None
         top, bottom = self.center
         return top + (bottom - top) * row / max(self.scan.rows - 1, 1)
+
+    def axis_at(self, row: float) -> float:
+        """The same once the projections are corrected. A cone's rows are solved together, about one column."""
+        return self.center_at(self.scan.level_row if self.scan.source.is_solid else row)

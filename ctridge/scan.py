@@ -33,6 +33,8 @@ class Scan:
     """Where flats and darks are stored among the views, which frames are views. Angles may be given for all."""
     clockwise: bool = False
     """The user states that the scanner turns the other way. `angles` allow for it already."""
+    either_way: bool = False
+    """The format does not say which way the scanner turns, so the data decide whether `angles` are to be negated."""
     missing: str = ""
     """Describes a gap in a numbered series of files."""
     flats: Frames | None = field(default=None, repr=False)
@@ -48,6 +50,8 @@ class Scan:
     """What a ray through air reads after flat correction: a number, "none" or "auto"."""
     center: tuple[float, float] | None = None
     """The column of the rotation axis in the first row and in the last."""
+    center_row: float | None = None
+    """Of a cone, the row that is level with the source."""
     size: int | None = None
     """The width of an image that is known to hold the whole object."""
     footprint: str = "joseph"
@@ -58,6 +62,8 @@ class Scan:
     source: Source = field(default_factory=Source)
     reference: Array | None = field(default=None, repr=False)
     """The true image, in the unit of the results."""
+    true_volume: Frames | None = field(default=None, repr=False)
+    """The same of an object that changes from row to row, as (slice, y, x)."""
     default_views: int | None = None
     """How many views to use unless told. Default: all."""
     flawless: bool = False
@@ -93,9 +99,22 @@ class Scan:
         return {name: stack for name in ("frames", "flats", "darks") if (stack := getattr(self, name))}
 
     @property
-    def fan(self) -> tuple[float, float] | None:
-        """The source's distances as the user would give them: in mm or, without a pixel size, in pixels."""
+    def distances(self) -> tuple[float, float] | None:
+        """The source's, as the user would give them: in mm or, without a pixel size, in pixels."""
         return self.source.distances(self.pixel_size or 1)
+
+    @property
+    def fan(self) -> tuple[float, float] | None:
+        return None if self.source.is_solid else self.distances
+
+    @property
+    def cone(self) -> tuple[float, float] | None:
+        return self.distances if self.source.is_solid else None
+
+    @property
+    def level_row(self) -> float:
+        """The stated `center_row`, or else the middle."""
+        return (self.rows - 1) / 2 if self.center_row is None else self.center_row
 
     @property
     def pixel_at_axis(self) -> float:

@@ -91,7 +91,8 @@ def upright(scan: Scan) -> Scan:
         return scan
     scan, notes = replace(scan, flips=(False, False)), []
     if down:
-        scan = replace(_flipped(scan, 1), center=scan.center and scan.center[::-1])
+        level = None if scan.center_row is None else scan.rows - 1 - scan.center_row
+        scan = replace(_flipped(scan, 1), center=scan.center and scan.center[::-1], center_row=level)
         notes.append("upside down, so its rows count from the last")
     if mirrored and scan.source.distance is None:
         # A mirrored parallel view is the opposite view, so the columns can stay as a viewer shows them.

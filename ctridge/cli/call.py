@@ -46,6 +46,7 @@ class Call(Console):
     def _check_description(self, given: dict[str, Any]) -> None:
         theta, even, center = (self.description[name] for name in ("theta", "angle_range", "center"))
         refuse(theta is not None and even, "Give the angles by --theta or by --range, not both.")
+        refuse(self.description["fan"] and self.description["cone"], "Give the beam by --fan or by --cone, not both.")
         refuse(self.description["endpoint"] and not even, "--endpoint applies only to --range.")
         with as_usage():
             take_corrections(dict(given), strict=True)

@@ -20,7 +20,7 @@ from ctridge.cli.values import Number
 @option("--tau T", Number(0, limits.MAX_TAU), "Above 0, append sqrt(tau) times the identity.", default=0)
 @option("--center X", Number(-limits.MAX_COLUMNS, limits.MAX_COLUMNS), "The axis's column. Default: the middle.")
 @option("--footprint", limits.FOOTPRINTS, "A pixel's shadow. Default: linear, or joseph in a fan.")
-@options.fan_option("detector pixels")
+@options.beam_option("fan", "detector pixels")
 @options.output_options("PATH", "An .npz file, or a folder. Default: the working folder.")
 def matrix(**given: Any) -> None:
     """Save the matrix X of construct_X, for scipy.sparse.load_npz.

@@ -63,9 +63,9 @@ def method_options(only: str | None = None, without: Collection[str] = (), usual
     return together(*options)
 
 
-def fan_option(unit: str) -> Decorator:
-    help = f"Fan beam on a flat detector, with these distances in {unit}."
-    return option("--fan SOURCE_AXIS SOURCE_DETECTOR", Number(0, limits.MAX_DISTANCE), help)
+def beam_option(kind: str, unit: str) -> Decorator:
+    help = f"{kind.title()} beam on a flat detector, with these distances in {unit}."
+    return option(f"--{kind} SOURCE_AXIS SOURCE_DETECTOR", Number(0, limits.MAX_DISTANCE), help)
 
 
 def output_options(metavar: str, help: str) -> Decorator:
@@ -120,7 +120,13 @@ DESCRIBING = {
     "dataset": option("--dataset NAME", str, "Which array of an HDF5, MAT or NPZ file."),
     "axes": option("--axes view,column", str, "The array's axes in order, of view, row and column."),
     "pixel_size": option("--pixel-size MM", Number(*limits.PIXEL_SIZES), "Detector pitch. Makes results per mm."),
-    "fan": fan_option("the unit of --pixel-size"),
+    "fan": beam_option("fan", "the unit of --pixel-size"),
+    "cone": beam_option("cone", "the unit of --pixel-size"),
+    "center_row": option(
+        "--center-row Y",
+        Number(-limits.MAX_ROWS, limits.MAX_ROWS),
+        "Of a cone, the row that is level with the source. Default: what the file states, else the middle.",
+    ),
     "footprint": option("--footprint", limits.FOOTPRINTS, "A pixel's shadow. Default: joseph; linear for course data."),
     "reference": option("--reference IMAGE", FILE, "The true image, for PSNR and SSIM."),
 }

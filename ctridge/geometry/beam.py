@@ -49,12 +49,17 @@ class Beam(ABC):
         return self.angles.size
 
     @property
-    def image_shape(self) -> tuple[int, int]:
+    def image_shape(self) -> tuple[int, ...]:
         return self.size, self.size
 
     @property
-    def sinogram_shape(self) -> tuple[int, int]:
+    def sinogram_shape(self) -> tuple[int, ...]:
         return self.views, self.columns
+
+    @property
+    def plane(self) -> "Beam":
+        """The beam of the one slice that is level with the source."""
+        return self
 
     @property
     def is_half_acquisition(self) -> bool:
@@ -87,10 +92,6 @@ class Beam(ABC):
     def within_source(self, radius: float) -> float:
         """`radius`, or less if the corners of an image that wide would pass the source."""
         return radius
-
-    def detector_rows(self, slices: range) -> range:
-        """The rows whose rays cross these slices."""
-        return slices
 
     def gain(self, frequencies: Doubles) -> Array:
         """Roughly what XXᵀ does to each view at these spatial frequencies, in cycles per column, without pixel blur.

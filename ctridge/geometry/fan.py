@@ -35,9 +35,13 @@ class FanBeam(Beam):
         if source_distance <= size / 2:
             raise CtridgeError(
                 f"The source is {source_distance:.4g} pixels from the axis, which is inside an image {size} wide.\n"
-                "Check the distances of --fan, and their unit."
+                "Check the distances of --fan or --cone, and their unit."
             )
         vars(self).update(source_distance=float(source_distance))
+
+    @property
+    def distance(self) -> float:
+        return self.source_distance
 
     def finer(self, factor: int) -> Self:
         return Beam.finer(replace(self, source_distance=self.source_distance * factor), factor)
@@ -94,7 +98,7 @@ class FanSource(Source):
         if rows > 1:
             raise CtridgeError(
                 f"{name} is a fan scan with {rows} rows, so it may be cone beam, where only the middle row is a fan.\n"
-                "Use --slices middle, or --slices A:B to treat those rows as separate fans."
+                "If so, use --cone instead of --fan. --slices middle or A:B treats those rows as separate fans."
             )
 
     def scaled(self, factor: float) -> Self:
@@ -102,15 +106,3 @@ class FanSource(Source):
 
     def distances(self, pitch: float) -> tuple[float, float]:
         return float(f"{self.to_axis * pitch:.13g}"), float(f"{self.to_detector * pitch:.13g}")
-
-
-def source_at(fan: tuple[float, float] | None, pitch: float = 1) -> Source:
-    """The source at the distances of `--fan`, in the unit of `pitch`. With none, the beam is parallel."""
-    if fan is None:
-        return Source()
-    if not 0 < fan[0] <= fan[1] <= MAX_DISTANCE:
-        raise CtridgeError(
-            f"A fan's source is {fan[0]:g} from the axis and {fan[1]:g} from the detector, but the "
-            "detector must lie at or behind the axis.\nUse --fan SOURCE_AXIS SOURCE_DETECTOR, both from the source."
-        )
-    return FanSource(*fan).scaled(pitch)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,9 @@ from ctridge.errors import check_choice, check_count
 from ctridge.geometry.beam import Beam
 from ctridge.geometry.spacing import view_spacing
 from ctridge.limits import FOOTPRINTS, MAX_SIZE
+
+if TYPE_CHECKING:
+    from ctridge.geometry.cone import ConeBeam
 
 
 def default_columns(size: int) -> int:
@@ -65,11 +68,17 @@ class Source:
     distance: float | None = None
     """From the axis, in unbinned image pixels, if the rays diverge."""
     magnification = 1.0
+    is_solid: ClassVar[bool] = False
+    """Whether its rays cross from one slice to the next."""
 
     def beam(
         self, size: int, angles: ArrayLike, columns: int, center: float | None = None, footprint: str = "joseph"
     ) -> Beam:
         return ParallelBeam(size, angles, columns, center, footprint)
+
+    def solid(self, plane: Beam, rows: int, center_row: float | None) -> "ConeBeam | None":
+        """The beam of the whole detector, if the rows are not separate slices that each have the beam `plane`."""
+        return None
 
     def columns_for(self, size: int) -> int:
         """The odd number of columns that sees the corners of the image."""
@@ -83,5 +92,5 @@ class Source:
         return self
 
     def distances(self, pitch: float) -> tuple[float, float] | None:
-        """To the axis and to the detector, as `--fan` gives them, if a detector pixel is `pitch` wide."""
+        """To the axis and to the detector, as `--fan` and `--cone` give them, if a detector pixel is `pitch` wide."""
         return None

@@ -22,7 +22,9 @@ def write_exchange(path: Path, scan: Scan, settings: dict[str, object]) -> None:
         if scan.pixel_size:
             file[PIXEL_SIZE] = scan.pixel_size
             file[PIXEL_SIZE].attrs["units"] = "mm"
-        file["ctridge/reference"] = scan.reference
-        if scan.fan:
-            file["ctridge"].attrs["fan"] = scan.fan
-        file["ctridge"].attrs.update(settings, format_version=FORMAT_VERSION, size=scan.size, center=scan.center[0])
+        volume = scan.true_volume
+        file["ctridge/reference"] = volume.read(range(scan.rows), axis=0) if volume else scan.reference
+        if scan.distances:
+            file["ctridge"].attrs[scan.source.kind] = scan.distances
+        version = FORMAT_VERSION if scan.cone else 1  # The lowest that holds it, so that earlier releases can read it.
+        file["ctridge"].attrs.update(settings, format_version=version, size=scan.size, center=scan.center[0])

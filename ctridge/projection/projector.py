@@ -95,7 +95,7 @@ def construct_X(
     return Projector(geometry).matrix(tau)
 
 
-def _as_float32(name: str, values: ArrayLike, shape: tuple[int, int]) -> Array:
+def _as_float32(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
     # One memory layout, so that the kernels compile once.
     array = np.require(values, np.float32, ["C_CONTIGUOUS", "ALIGNED", "WRITEABLE", "ENSUREARRAY"])
     if array.shape != shape:

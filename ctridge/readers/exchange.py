@@ -1,7 +1,7 @@
 """Data Exchange.
 
 A simulated scan adds the group /ctridge, whose attributes state the image size, the center and
-any fan, and whose `reference` is the true image.
+any fan or cone, and whose `reference` is the true image or volume. Version 1 has no cones.
 """
 
 import logging
@@ -18,7 +18,7 @@ from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_entry
 from ctridge.scan import Scan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 DATA, FLATS, DARKS, THETA = (f"exchange/{name}" for name in ("data", "data_white", "data_dark", "theta"))
 PIXEL_SIZE = "measurement/instrument/detector/actual_pixel_size_x"
@@ -53,7 +53,7 @@ def read_exchange(path: Path, entries: Entries) -> Scan:
             pixel_size=hdf5.length_in_mm(entries, PIXEL_SIZE),
             files=(path, *(source for name in (DATA, *fields) for source in hdf5.source_files(file[name]))),
         )
-        return _with_simulation(scan, file["ctridge"]) if "ctridge" in file else _with_settings(scan, entries)
+        return _with_simulation(scan, path, file) if "ctridge" in file else _with_settings(scan, entries)
 
 
 def _present(file: h5py.File, name: str) -> bool:
@@ -96,14 +96,18 @@ def _with_settings(scan: Scan, entries: Entries) -> Scan:
     return scan
 
 
-def _with_simulation(scan: Scan, group: h5py.Group) -> Scan:
+def _with_simulation(scan: Scan, path: Path, file: h5py.File) -> Scan:
+    group = file["ctridge"]
     check_version(scan.name, int(group.attrs["format_version"]), FORMAT_VERSION)
+    fan, cone = (tuple(group.attrs[kind].tolist()) if kind in group.attrs else None for kind in ("fan", "cone"))
+    solid = group["reference"].ndim == 3
     return replace(
         scan,
         signal="intensity",
         air="none",
         center=(float(group.attrs["center"]),) * 2,
-        source=source_at(tuple(group.attrs["fan"].tolist()) if "fan" in group.attrs else None, scan.pixel_size or 1),
+        source=source_at(fan, scan.pixel_size or 1, cone),
         size=int(group.attrs["size"]),
-        reference=np.asarray(group["reference"][()], np.float32),
+        reference=None if solid else np.asarray(group["reference"][()], np.float32),
+        true_volume=hdf5.lazy_frames(path, file, "ctridge/reference") if solid else None,
     )

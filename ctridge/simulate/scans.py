@@ -38,31 +38,42 @@ def simulate_scan(
     picture: Array | None = None,
     pixel_size: float | None = None,
     fan: tuple[float, float] | None = None,
-    rows: int = 1,
+    cone: tuple[float, float] | None = None,
+    rows: int | None = None,
     photons: float | None = None,
     seed: int = 0,
 ) -> Scan:
-    """A half turn, or with `fan` a full one, around the head phantom, or `picture` fitted to `size` pixels.
+    """A half turn, or with `fan` or `cone` a full one, around the head phantom, or `picture` fitted to `size` pixels.
 
-    `picture` is attenuation per mm if its `pixel_size` is given, else per pixel of the scan. `fan` holds
-    the source's distances to the axis and to the detector, in detector pixels.
+    `picture` is attenuation per mm if its `pixel_size` is given, else per pixel of the scan. `fan` or `cone`
+    holds the source's distances to the axis and to the detector, in detector pixels.
     """
-    source = source_at(fan)
+    source = source_at(fan, cone=cone)
     geometry = source.beam(size, even_angles(views, 0, source.period), source.columns_for(size))
+    rows = (size if cone else 1) if rows is None else rows
     check_count("The number of rows", rows, MAX_ROWS)
     check_count("The number of values in the scan", views * rows * geometry.columns, MAX_VALUES_HELD)
     if photons is not None:
         check_number("photons", photons, 1, MAX_PHOTONS)
-    if picture is None:
+    solid, volume, truth = source.solid(geometry, rows, None), None, None
+    if picture is None and solid:
+        from ctridge.simulate.ellipsoids import draw_ellipsoids, project_ellipsoids  # Imports numba.
+        from ctridge.simulate.solid_head import solid_head
+
+        parts = solid_head(size)
+        sinogram, volume = project_ellipsoids(parts, solid), Frames.of(draw_ellipsoids(parts, size, rows))
+    elif picture is None:
         sinogram, truth = project_ellipses(head(size), geometry), draw_ellipses(head(size), size)
     else:
         check_count("The size of a scan simulated from an image", size, MAX_SIZE // 4)
         pixel_size = pixel_size and pixel_size * max(picture.shape) / size
         sinogram, truth = _project_as_attenuation(picture, geometry, pixel_size)
+    if sinogram.ndim == 2:
+        sinogram = sinogram[:, None] * (solid.obliquity() if solid else np.ones((rows, 1), np.float32))
     flat = np.full((1, rows, geometry.columns), photons or 1, np.float32)
     return Scan(
         "the simulated scan",
-        Frames.of(count_photons(sinogram, rows, photons, seed)),
+        Frames.of(count_photons(sinogram, photons, seed)),
         axes_known=True,
         angles=geometry.angles,
         angle_unit="deg",
@@ -75,6 +86,7 @@ def simulate_scan(
         pixel_size=pixel_size and pixel_size * source.magnification,
         source=source,
         reference=truth,
+        true_volume=volume,
     )
 
 

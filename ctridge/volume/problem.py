@@ -90,14 +90,14 @@ class Problem:
 
     def center(self, row: int) -> float:
         """In unbinned columns, for the slice that starts at `row`."""
-        return self.known.center_at(float(np.mean(self._binned_rows(row))))
+        return self.known.axis_at(float(np.mean(self._binned_rows(row))))
 
     def binned(self, center: float) -> float:
         return binned_center(center, self.known.scan.columns, self.region.rows.step)
 
     def detector_rows(self, rows: range) -> range:
         """Those that go into the slices that start at `rows`."""
-        return self.scanner.detector_rows(range(rows[0], self._binned_rows(rows[-1]).stop))
+        return range(rows[0], self._binned_rows(rows[-1]).stop)
 
     def slices(self, rows: range, readings: Block | None = None, threads: int | None = None) -> list[Slice]:
         """Those that start at `rows`."""

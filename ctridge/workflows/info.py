@@ -105,7 +105,10 @@ def _facts(known: Calibration, scan: Scan) -> list[Fact]:
     air = usual if isinstance(known.air, str) else float(known.air)
     flats, darks = (field.shape[0] if field else 0 for field in (scan.flats, scan.darks))
     distances = ", source to axis {1[0]:g} and to detector {1[1]:g} " + ("mm" if scan.pixel_size else "pixels")
-    geometry = fact("geometry", "source", "{0}" + distances * bool(scan.fan), geometry=scan.source.kind, fan=scan.fan)
+    stated = {"cone": scan.cone} if scan.cone else {"fan": scan.fan}
+    geometry = fact("geometry", "source", "{0}" + distances * bool(scan.distances), geometry=scan.source.kind, **stated)
+    level = fact("center row", "center_row", "{:g}", center_row=scan.level_row)
+    voxel = fact("voxel size", "source", "{:.6g} mm", voxel_size=scan.pixel_at_axis)
     pitch = fact("pixel size", "pixel_size", "{:.6g} mm", pixel_size=scan.pixel_size)
     shape = ", ".join(f"{count} {axis}{'s' * (count > 1)}" for count, axis in zip(scan.frames.shape, AXES, strict=True))
     return [
@@ -116,6 +119,8 @@ def _facts(known: Calibration, scan: Scan) -> list[Fact]:
         fact("signal", "signal", "{}", signal=known.signal),
         fact("air", "air", "{:.4g}", air=air),
         fact("center", "center", "{:g}" + tilt, center=center),
-        geometry if scan.fan else geometry._replace(origin="default"),
+        *[level._replace(origin="default") if scan.center_row is None else level] * bool(scan.cone),
+        geometry if scan.distances else geometry._replace(origin="default"),
         pitch if scan.pixel_size else pitch._replace(text="none", origin="default"),
+        *[voxel] * bool(scan.cone and scan.pixel_size),
     ]

@@ -19,8 +19,9 @@ from ctridge.errors import CtridgeError, check_choice, check_number
 from ctridge.frames import Frames
 from ctridge.geometry import source_at
 from ctridge.geometry.angles import even_angles
+from ctridge.geometry.sources import Distances
 from ctridge.inputs import Inputs
-from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_TILT, PIXEL_SIZES, SIGNALS
+from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_ROWS, MAX_TILT, PIXEL_SIZES, SIGNALS
 from ctridge.readers.container import angles_in, find_entry
 from ctridge.readers.fields import named_field, read_field
 from ctridge.readers.finished import read_image
@@ -55,6 +56,8 @@ def load_scan(
     tilt: float | str | None = None,
     pixel_size: float | None = None,
     fan: tuple[float, float] | None = None,
+    cone: tuple[float, float] | None = None,
+    center_row: float | None = None,
     footprint: str | None = None,
     reference: Source | np.ndarray | None = None,
     memory: int | None = None,
@@ -93,8 +96,8 @@ def load_scan(
             angles = even_angles(scan.views, *angle_range, endpoint)
             scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
         scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
-        scan = _with_settings(upright(_with_geometry(scan, pixel_size, fan)), center, signal, air, footprint)
-        scan = _with_reference(_with_tilt(scan, tilt), reference)
+        scan = _with_settings(upright(_with_geometry(scan, pixel_size, fan, cone)), center, signal, air, footprint)
+        scan = _with_reference(_with_center_row(_with_tilt(scan, tilt), center_row), reference)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
     return replace(scan, inputs=inputs, **watched)
 
@@ -178,7 +181,7 @@ def _with_degrees(scan: Scan, unit: str | None, clockwise: bool, listed: bool) -
     elif scan.angle_unit:  # The format has a file for them, and its scans do not start at 0°.
         raise CtridgeError(f"{scan.name} needs its angles in {scan.angle_source}.\nAdd it, or use --theta or --range.")
     if clockwise:
-        scan = replace(scan, clockwise=True, angles=None if scan.angles is None else -scan.angles)
+        scan = replace(scan, clockwise=True, either_way=False, angles=None if scan.angles is None else -scan.angles)
     return scan
 
 
@@ -216,20 +219,37 @@ def _with_tilt(scan: Scan, tilt: float | str | None) -> Scan:
     return scan.stating("option", tilt=float(tilt))
 
 
-def _with_geometry(scan: Scan, pixel_size: float | None, fan: tuple[float, float] | None) -> Scan:
+def _with_center_row(scan: Scan, center_row: float | None) -> Scan:
+    if center_row is not None and not scan.cone:
+        raise CtridgeError(f"--center-row applies only to cone beam, and {scan.name} is {scan.source.kind} beam.")
+    if (scan := scan.stating("option", center_row=center_row)).center_row is not None:
+        check_number(f"The center row of {scan.name}", scan.center_row, -MAX_ROWS, MAX_ROWS)
+    return scan
+
+
+def _with_geometry(scan: Scan, pixel_size: float | None, fan: Distances | None, cone: Distances | None) -> Scan:
     stated, scan = scan, scan.stating("option", pixel_size=pixel_size)
     if scan.pixel_size is not None:
         check_number(f"The pixel size of {scan.name}, in mm,", scan.pixel_size, *PIXEL_SIZES)
-    elif fan is not None:
+    elif fan or cone:
         raise CtridgeError(
-            "--fan needs the detector's --pixel-size. If its distances are in pixels, use --pixel-size 1."
+            f"--{'fan' if fan else 'cone'} needs the detector's --pixel-size. "
+            "If its distances are in pixels, use --pixel-size 1."
         )
-    # Distances that the file gives in mm stay so, and those in pixels too.
-    source = source_at(fan or stated.fan, scan.pixel_size or 1 if fan or stated.pixel_size is not None else 1)
-    scan = scan.stating("option", source=source) if fan else replace(scan, source=source)
-    if scan.reference is not None:  # The same object, in the new unit.
-        scan = replace(scan, reference=scan.reference * (stated.pixel_at_axis / scan.pixel_at_axis))
-    return scan
+    if fan or cone:
+        scan = scan.stating("option", source=source_at(fan, scan.pixel_size or 1, cone))
+    else:  # Distances that the file gives in mm stay so, and those in pixels too.
+        scan = replace(scan, source=source_at(stated.fan, (stated.pixel_size and scan.pixel_size) or 1, stated.cone))
+    if scan.cone and scan.separate_rows:
+        raise CtridgeError(f"The rows of {scan.name} are time steps or channels, so it is no cone.\nUse --fan.")
+    if scan.cone and scan.rows == 1 and not scan.center_row:
+        scan = replace(scan, source=source_at(scan.cone, scan.pixel_size or 1))
+    ratio = np.float32(stated.pixel_at_axis / scan.pixel_at_axis)  # The same object, in the new unit.
+    return replace(
+        scan,
+        reference=None if scan.reference is None else scan.reference * ratio,
+        true_volume=scan.true_volume and scan.true_volume.mapped(partial(np.multiply, ratio)),
+    )
 
 
 def _with_reference(scan: Scan, reference: Source | np.ndarray | None) -> Scan:

@@ -1,0 +1,111 @@
+"""Cone beam: a circular orbit, and a flat detector that faces the source."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ctridge.arrays import Array, Doubles
+from ctridge.errors import CtridgeError, check_count, check_number
+from ctridge.geometry.beam import Beam
+from ctridge.geometry.fan import FanBeam, FanSource
+from ctridge.limits import MAX_ROWS
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class ConeBeam(FanBeam):
+    """A fan of `rows` detector rows, whose source is level with row `center_row`.
+
+    Slice k lies at the height of row k, seen at the axis. A voxel of it with the magnification
+    ``m = R / (R − u·sin α + v·cos α)`` lands on the fan's column, and on row ``center_row + m·(k − center_row)``.
+    Each ray takes the fan's steps, and interpolates linearly between slices too (Joseph's method).
+    The volume holds `slices`: by default one for each row.
+    """
+
+    rows: int
+    center_row: float
+    slices: range
+
+    def __init__(
+        self,
+        size: int,
+        angles: ArrayLike,
+        columns: int,
+        rows: int,
+        source_distance: float,
+        center: float | None = None,
+        center_row: float | None = None,
+        slices: range | None = None,
+    ) -> None:
+        super().__init__(size, angles, columns, source_distance, center)
+        check_count("The number of rows", rows, 2 * MAX_ROWS)
+        center_row, slices = (rows - 1) / 2 if center_row is None else center_row, slices or range(rows)
+        check_number("The center row", center_row, -3 * MAX_ROWS, 3 * MAX_ROWS)
+        if not isinstance(slices, range) or slices.step != 1:
+            raise CtridgeError(f"slices must be a range of neighbouring slices, not {slices!r}.")
+        vars(self).update(rows=int(rows), center_row=float(center_row), slices=slices)
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return len(self.slices), self.size, self.size
+
+    @property
+    def sinogram_shape(self) -> tuple[int, ...]:
+        return self.views, self.rows, self.columns
+
+    @property
+    def plane(self) -> Beam:
+        return FanBeam(self.size, self.angles, self.columns, self.source_distance, self.center)
+
+    @property
+    def matrix_entries(self) -> int:
+        return 2 * self.rows * super().matrix_entries
+
+    def obliquity(self, columns: ArrayLike | None = None) -> Array:
+        """For each row and column, how many times longer its ray is than that of the source's plane."""
+        across = np.asarray(np.arange(self.columns) if columns is None else columns) - self.center
+        rises = (np.arange(self.rows) - self.center_row)[:, None] / np.hypot(self.source_distance, across)
+        return np.asarray(np.hypot(1, rises), np.float32)
+
+    def gain(self, frequencies: Doubles) -> Array:
+        return super().gain(frequencies)[:, None]
+
+    def detector_rows(self, slices: range, radius: float = math.inf) -> range:
+        """Those whose rays cross these slices within `radius` of the axis. At least one: the nearest."""
+        first, last = self._spread(slices[0] - 1, slices[-1] + 1, 1 / self._depths(radius))
+        first = min(max(math.floor(first), 0), self.rows - 1)
+        return range(first, min(max(math.ceil(last), first), self.rows - 1) + 1)
+
+    def crossed(self, rows: range, radius: float = math.inf) -> range:
+        """The slices that the rays of these rows cross within `radius` of the axis. Some may have no row."""
+        first, last = self._spread(rows[0], rows[-1], self._depths(radius))
+        return range(math.floor(first), math.ceil(last) + 1)
+
+    def part(self, rows: range, slices: range) -> Self:
+        """Only these rows, and a volume of these slices. Both then count from the first of the rows."""
+        slices = range(slices.start - rows.start, slices.stop - rows.start)
+        return replace(self, rows=len(rows), center_row=self.center_row - rows.start, slices=slices)
+
+    def _depths(self, radius: float) -> Doubles:
+        """The least and the greatest distance from the source, over that of the axis."""
+        reach = min(radius, (self.size + 1) / math.sqrt(2)) / self.source_distance
+        return np.array([max(1 - reach, 1e-3), 1 + reach])
+
+    def _spread(self, first: float, last: float, factors: Doubles) -> tuple[float, float]:
+        ends = self.center_row + np.outer([first - self.center_row, last - self.center_row], factors)
+        return float(ends.min()), float(ends.max())
+
+
+@dataclass(frozen=True)
+class ConeSource(FanSource):
+    """Its `beam` is the fan in its own plane."""
+
+    kind, is_solid = "cone", True
+
+    def check_rows(self, name: str, rows: int) -> None:
+        pass
+
+    def solid(self, plane: Beam, rows: int, center_row: float | None) -> ConeBeam:
+        return ConeBeam(plane.size, plane.angles, plane.columns, rows, self.to_detector, plane.center, center_row)
