@@ -93,6 +93,10 @@ class Beam(ABC):
         """`radius`, or less if the corners of an image that wide would pass the source."""
         return radius
 
+    def obliquity(self) -> Array:
+        """For each row and column, how many times longer its ray is than that of the source's plane."""
+        return np.ones((1, 1), np.float32)
+
     def gain(self, frequencies: Doubles) -> Array:
         """Roughly what XXᵀ does to each view at these spatial frequencies, in cycles per column, without pixel blur.
 

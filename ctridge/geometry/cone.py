@@ -63,9 +63,8 @@ class ConeBeam(FanBeam):
     def matrix_entries(self) -> int:
         return 2 * self.rows * super().matrix_entries
 
-    def obliquity(self, columns: ArrayLike | None = None) -> Array:
-        """For each row and column, how many times longer its ray is than that of the source's plane."""
-        across = np.asarray(np.arange(self.columns) if columns is None else columns) - self.center
+    def obliquity(self) -> Array:
+        across = np.arange(self.columns) - self.center
         rises = (np.arange(self.rows) - self.center_row)[:, None] / np.hypot(self.source_distance, across)
         return np.asarray(np.hypot(1, rises), np.float32)
 

@@ -3,18 +3,20 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, eye_array, vstack
 
 from ctridge.arrays import Array
-from ctridge.geometry import FanBeam
+from ctridge.geometry import Beam, FanBeam
 from ctridge.projection.stored import ENTRIES_PER_PASS
 
-KERNEL = "ctridge.projection.fan_kernels:FanViews"
+if TYPE_CHECKING:
+    from ctridge.projection.products import Products
 
 
-def matrix(geometry: FanBeam, tau: float, threads: int) -> csc_array:
+def matrix(geometry: Beam, tau: float, threads: int) -> csc_array:
     size, half = geometry.size, (geometry.size - 1) / 2
     cos, sin, offset = (part.reshape(-1, 1) for part in np.broadcast_arrays(*geometry.lines(range(geometry.columns))))
     by_rows, steps = np.abs(cos) >= np.abs(sin), np.arange(size, dtype=np.int32)
@@ -38,6 +40,13 @@ def matrix(geometry: FanBeam, tau: float, threads: int) -> csc_array:
     if tau > 0:
         X = vstack([X, math.sqrt(tau) * eye_array(size * size, dtype=np.float32, format="csr")])
     return csc_array(X, dtype=np.float32)
+
+
+def products(geometry: FanBeam, threads: int) -> "Products":
+    from ctridge.projection.fan_kernels import FanViews
+    from ctridge.projection.products import Products
+
+    return Products(geometry, FanViews(geometry), threads)
 
 
 def back_projection(geometry: FanBeam, threads: int) -> Callable[[Array], Array]:

@@ -32,12 +32,10 @@ class FanViews:
 
     def __init__(self, geometry: FanBeam) -> None:
         self._geometry = geometry
-        self._views = np.stack(geometry.directions(), axis=1)
-        tangents = (np.arange(geometry.columns) - geometry.center) / geometry.source_distance
-        self._fan = np.stack([np.ones_like(tangents), tangents], axis=1) / np.hypot(1, tangents)[:, None]
+        self._views, self._fan = directions(geometry)
         # A view whose fan comes near a diagonal has rays of both kinds.
         from_vertical = np.abs((geometry.angles + 90) % 180 - 90)
-        spread = np.rad2deg(np.arctan(np.abs(tangents).max())) + 1e-6
+        spread = np.rad2deg(np.arcsin(np.abs(self._fan[:, 1]).max())) + 1e-6
         self.chosen = np.flatnonzero(from_vertical <= 45 + spread), np.flatnonzero(from_vertical >= 45 - spread)
 
     def apply(
@@ -49,29 +47,44 @@ class FanViews:
         _apply_views(grid, transposed, top, bottom, *scanner, chosen, sinogram, rays, lengths, adjoint)
 
 
+def directions(geometry: FanBeam) -> tuple[Doubles, Doubles]:
+    """cos α and sin α of each view, and cos γ and sin γ of each column."""
+    tangents = (np.arange(geometry.columns) - geometry.center) / geometry.source_distance
+    fan = np.stack([np.ones_like(tangents), tangents], axis=1) / np.hypot(1, tangents)[:, None]
+    return np.stack(geometry.directions(), axis=1), fan
+
+
+@helper
+def crossing(view: Doubles, ray: Doubles, distance: float, size: int, transposed: bool) -> tuple[float, float, float]:
+    """A ray's place in row 0, its step, and its length in one row. That is 0 if it belongs to the other grid."""
+    cos, sin, half = view[0] * ray[0] + view[1] * ray[1], view[1] * ray[0] - view[0] * ray[1], (size - 1) / 2
+    if (abs(cos) < abs(sin)) != transposed:
+        return 0.0, 0.0, 0.0
+    along, down = (-sin, cos) if transposed else (cos, -sin)
+    slope = -down / along
+    return half + distance * ray[1] / along - slope * half, slope, 1 / abs(along)
+
+
+@helper
+def steps_inside(start: float, slope: float, size: int) -> tuple[float, float]:
+    """The first row in which a ray is in the image, and the first after those."""
+    per_row = slope if abs(slope) > 1e-12 else 1e-12
+    enters, leaves = (-1 - start) / per_row, (size - start) / per_row
+    first, end = np.ceil(min(enters, leaves)), np.floor(max(enters, leaves)) + 1
+    return min(max(first, 0.0), float(size)), min(max(end, 0.0), float(size))
+
+
 @helper
 def _lay_out(
     view: Doubles, fan: Doubles, distance: float, grid: Array, transposed: bool, rays: Integers, lengths: Array
 ) -> None:
-    """Each ray's place in row 0, its step, the rows in which it is in the image, and its length in one row."""
     size, stride = grid.shape
-    half = (size - 1) / 2
     for column in range(len(fan)):
-        cos = view[0] * fan[column, 0] + view[1] * fan[column, 1]
-        sin = view[1] * fan[column, 0] - view[0] * fan[column, 1]
-        rays[column, FIRST_ROW] = rays[column, END_ROW] = 0
-        if (abs(cos) < abs(sin)) != transposed:
-            continue
-        along, down = (-sin, cos) if transposed else (cos, -sin)
-        slope = -down / along
-        start = half + distance * fan[column, 1] / along - slope * half
-        per_row = slope if abs(slope) > 1e-12 else 1e-12
-        enters, leaves = (-1 - start) / per_row, (size - start) / per_row
-        rays[column, FIRST_ROW] = np.int64(min(max(np.ceil(min(enters, leaves)), 0.0), float(size)))
-        rays[column, END_ROW] = np.int64(min(max(np.floor(max(enters, leaves)) + 1, 0.0), float(size)))
+        start, slope, lengths[column] = crossing(view, fan[column], distance, size, transposed)
+        first, end = steps_inside(start, slope, size) if lengths[column] else (0.0, 0.0)
+        rays[column, FIRST_ROW], rays[column, END_ROW] = np.int64(first), np.int64(end)
         rays[column, START] = np.int64(np.rint((start + MARGIN) * UNIT))
         rays[column, STEP] = np.int64(np.rint(slope * UNIT)) + (stride << BITS)
-        lengths[column] = 1 / abs(along)
 
 
 @helper
@@ -119,7 +132,6 @@ def _apply_views(
     lengths: Array,
     adjoint: bool,
 ) -> None:
-    """`views` holds cos α and sin α of each view, and `fan` cos γ and sin γ of each column."""
     pixels = grid.reshape(-1)
     for first in range(0, chosen.size, BLOCK):
         block = chosen[first : first + BLOCK]

@@ -18,7 +18,7 @@ SQUARE = 16  # The side of a tile that is transposed in registers.
 
 
 @intrinsic
-def _transposed_tile(_: Any, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> Any:
+def transposed_tile(_: Any, source: Any, start: Any, stride: Any, target: Any, place: Any, pitch: Any) -> Any:
     """Copy a SQUARE × SQUARE tile, transposed. Each array comes with the tile's flat start and its lines' distance."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -47,9 +47,9 @@ def move_rows(image: Array, grids: Array, margin: int, top: int, bottom: int, ou
         tiled = whole if row + SQUARE <= bottom else 0
         for column in range(0, tiled, SQUARE):
             if out:
-                _transposed_tile(grids, second + column * stride + row, stride, image, row * size + column, size)
+                transposed_tile(grids, second + column * stride + row, stride, image, row * size + column, size)
             else:
-                _transposed_tile(image, row * size + column, size, grids, second + column * stride + row, stride)
+                transposed_tile(image, row * size + column, size, grids, second + column * stride + row, stride)
         for y in range(row, min(row + SQUARE, bottom)):
             pixels, line = image[y], grids[0, y, margin:]
             if out:

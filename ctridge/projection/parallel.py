@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csc_array
@@ -12,7 +13,9 @@ from ctridge.geometry import ParallelBeam
 from ctridge.projection.stored import ENTRIES_PER_PASS
 from ctridge.projection.threads import run_all
 
-KERNEL = "ctridge.projection.parallel_kernels:ParallelViews"
+if TYPE_CHECKING:
+    from ctridge.projection.products import Products
+
 _GRIDDED_FROM = 150  # Views, and pixels across. With fewer, visiting every pixel in every view is as quick.
 
 
@@ -55,11 +58,17 @@ def matrix(geometry: ParallelBeam, tau: float, threads: int) -> csc_array:
     return X
 
 
+def products(geometry: ParallelBeam, threads: int) -> "Products":
+    from ctridge.projection.parallel_kernels import ParallelViews
+    from ctridge.projection.products import Products
+
+    return Products(geometry, ParallelViews(geometry), threads)
+
+
 def back_projection(geometry: ParallelBeam, threads: int) -> Callable[[Array], Array]:
     from ctridge.projection.gridding import Gridding
-    from ctridge.projection.products import Products
 
     if min(geometry.views, geometry.size) >= _GRIDDED_FROM:
         return Gridding(geometry, threads)
     # Linear interpolation. The weights of the joseph footprint do not sum to 1 at every pixel.
-    return Products(replace(geometry, footprint="linear"), KERNEL, threads).adjoint
+    return products(replace(geometry, footprint="linear"), threads).adjoint

@@ -6,7 +6,6 @@ the last bit for any number of threads.
 
 import math
 from itertools import pairwise
-from pkgutil import resolve_name
 from typing import Protocol
 
 import numpy as np
@@ -39,16 +38,15 @@ class Views(Protocol):
 
 
 class Products:
-    """X·image and Xᵀ·sinogram for one geometry, by the `Views` class that `kernel` names."""
+    """X·image and Xᵀ·sinogram for one geometry, by its kernel's `views`."""
 
-    def __init__(self, geometry: Beam, kernel: str, threads: int) -> None:
+    def __init__(self, geometry: Beam, views: Views, threads: int) -> None:
         threads = min(threads, max(1, geometry.matrix_entries // _ENTRIES_PER_THREAD))
         self._geometry, self._threads, self._scratch = geometry, threads, Scratch(aligned_zeros)
-        self._views: Views = resolve_name(kernel)(geometry)
-        views = [chosen.size for chosen in self._views.chosen]
+        self._views, counts = views, [chosen.size for chosen in views.chosen]
         bands = [math.ceil(geometry.size / self._views.band)] * 2  # Even a grid with no views must be cleared.
-        self._view_shares = _share(views, [1, 1], threads)
-        self._band_shares = _share(bands, [count + 1 for count in views], threads)
+        self._view_shares = _share(counts, [1, 1], threads)
+        self._band_shares = _share(bands, [count + 1 for count in counts], threads)
         rows = SQUARE * math.ceil(geometry.size / SQUARE / min(threads, geometry.size**2 // _PIXELS_PER_THREAD + 1))
         self._row_shares = [(top, min(top + rows, geometry.size)) for top in range(0, geometry.size, rows)]
 

@@ -1,5 +1,6 @@
 """The projection matrix as a pair of functions."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,15 +12,17 @@ from scipy.sparse.linalg import LinearOperator
 
 from ctridge.arrays import Array, Indices
 from ctridge.errors import CtridgeError, check_count, check_number
-from ctridge.geometry import Beam, FanBeam, ParallelBeam, default_columns
+from ctridge.geometry import Beam, ConeBeam, FanBeam, ParallelBeam, default_columns
 from ctridge.limits import MAX_TAU, MAX_THREADS, check_storable
 from ctridge.machine import usable_threads
-from ctridge.projection import fan, parallel
+from ctridge.projection import cone, fan, parallel
 
 if TYPE_CHECKING:
+    from ctridge.projection.cone_kernels import ConeProducts
     from ctridge.projection.products import Products
 
-_MODULES: dict[type[Beam], Any] = {ParallelBeam: parallel, FanBeam: fan}  # They load numba only once it is needed.
+# They load numba only once it is needed.
+_MODULES: dict[type[Beam], Any] = {ParallelBeam: parallel, FanBeam: fan, ConeBeam: cone}
 
 
 class Projector:
@@ -37,7 +40,10 @@ class Projector:
         return Projector, (self.geometry, self.threads)  # Scratch memory stays behind.
 
     def forward(self, image: ArrayLike) -> Array:
-        """X·image: a (size, size) image to its (view, column) sinogram."""
+        """X·image: a (size, size) image to its (view, column) sinogram.
+
+        With a cone, a (slice, size, size) volume to its (view, row, column) projections.
+        """
         return self._products.forward(_as_float32("image", image, self.geometry.image_shape))
 
     def adjoint(self, sinogram: ArrayLike) -> Array:
@@ -50,15 +56,18 @@ class Projector:
         check_storable(self.geometry.matrix_entries)
         return _MODULES[type(self.geometry)].matrix(self.geometry, tau, self.threads)
 
-    def back_projection(self) -> Callable[[Array], Array]:
-        """The last step of FBP, on filtered views. Unlike Xᵀ, it interpolates at each pixel's column."""
+    def back_projection(self) -> Callable[[Any], Array]:
+        """The last step of FBP, on filtered views. Unlike Xᵀ, it interpolates at each pixel's column.
+
+        A cone's takes a function that gives any range of the views, so that they are never all held.
+        """
         return _MODULES[type(self.geometry)].back_projection(self.geometry, self.threads)  # type: ignore[no-any-return]
 
     def operator(self) -> LinearOperator:
         """X on flat vectors, for SciPy's solvers."""
         geometry = self.geometry
         return LinearOperator(
-            (geometry.views * geometry.columns, geometry.size**2),
+            (math.prod(geometry.sinogram_shape), math.prod(geometry.image_shape)),
             matvec=lambda image: self.forward(image.reshape(geometry.image_shape)).ravel(),
             rmatvec=lambda sinogram: self.adjoint(sinogram.reshape(geometry.sinogram_shape)).ravel(),
             dtype=np.float32,
@@ -69,10 +78,8 @@ class Projector:
         return Projector(self.geometry.select(views), self.threads)
 
     @cached_property
-    def _products(self) -> "Products":
-        from ctridge.projection.products import Products  # Imports numba, which `matrix` does without.
-
-        return Products(self.geometry, _MODULES[type(self.geometry)].KERNEL, self.threads)
+    def _products(self) -> "Products | ConeProducts":
+        return _MODULES[type(self.geometry)].products(self.geometry, self.threads)  # type: ignore[no-any-return]
 
 
 def construct_X(

@@ -55,10 +55,10 @@ class Scratch(threading.local):
     """Arrays that each thread keeps between calls. Faulting in new pages costs more than most work on them."""
 
     def __init__(self, allocate: Callable[..., np.ndarray] = np.empty) -> None:
-        self._allocate, self._arrays = allocate, dict[str, np.ndarray]()
+        self._allocate, self._arrays = allocate, dict[str, tuple[object, np.ndarray]]()
 
     def array(self, name: str, *arguments: object) -> np.ndarray:
-        """With whatever it last held. It is allocated with `arguments`, which for one name are always the same."""
-        if name not in self._arrays:
-            self._arrays[name] = self._allocate(*arguments)
-        return self._arrays[name]
+        """With whatever it last held, if it was then allocated with the same `arguments`."""
+        if name not in self._arrays or self._arrays[name][0] != arguments:
+            self._arrays[name] = arguments, self._allocate(*arguments)
+        return self._arrays[name][1]

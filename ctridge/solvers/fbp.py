@@ -1,9 +1,9 @@
-"""Filtered back-projection (Kak and Slaney, 1988, chapter 3)."""
+"""Filtered back-projection (Kak and Slaney, 1988, chapter 3). With a cone, it is FDK (Feldkamp et al., 1984)."""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import fft
@@ -42,23 +42,36 @@ class FilteredBackProjection:
         self._wide = replace(geometry, columns=columns.size, center=geometry.center + self._margins[0])
         self._back_project = Projector(self._wide, self._threads).back_projection()
         self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
+        self._slant = 1 / self._wide.obliquity()
 
     def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
-        if self._places is not None:
-            before, share = self._places.astype(int), (self._places % 1).astype(np.float32)[:, None]
-            sinogram = (1 - share) * sinogram[before] + share * sinogram[np.ceil(self._places).astype(int)]
-        highest = _depth(sinogram)
-        ends = zip((sinogram[:, :1], sinogram[:, -1:]), self._reaches, self._margins, strict=True)
+        response = _response(self._length, window, cutoff)
+        if sinogram.ndim == 3:  # The back-projection asks for a few views at a time, on its own threads.
+            return self._back_project(partial(self._filtered, sinogram, response, 1))
+        return self._back_project(self._filtered(sinogram, response, self._threads, range(self._wide.views)))
+
+    def _filtered(self, sinogram: Array, response: Array, threads: int, views: range) -> Array:
+        some = slice(views.start, views.stop)
+        if self._places is None:
+            sinogram = sinogram[some]
+        else:
+            places, each = self._places[some], (-1, *[1] * (sinogram.ndim - 1))
+            share = (places % 1).astype(np.float32).reshape(each)
+            sinogram = (1 - share) * sinogram[places.astype(int)] + share * sinogram[np.ceil(places).astype(int)]
+        lines = sinogram.reshape(-1, sinogram.shape[-1])
+        highest = _depth(lines)
+        ends = zip((lines[:, :1], lines[:, -1:]), self._reaches, self._margins, strict=True)
         left, right = (_tail(end, highest, reach, margin) for end, reach, margin in ends)
-        wide = self._scratch.array("wide", self._wide.sinogram_shape, np.float32)
-        np.concatenate([left[:, ::-1], sinogram, right], axis=1, out=wide)
-        wide *= self._weights
+        wide = self._scratch.array("wide", (len(lines), self._wide.columns), np.float32)
+        np.concatenate([left[:, ::-1], lines, right], axis=1, out=wide)
+        by_view = wide.reshape(len(views), -1, wide.shape[1])
+        by_view *= self._weights[some, None] * self._slant
         pairs = paired(wide, self._length, self._scratch)  # The filter is real and even, so it keeps them apart.
-        pairs = fft.fft(pairs, overwrite_x=True, workers=self._threads)
-        pairs *= _response(self._length, window, cutoff)
-        pairs = fft.ifft(pairs, overwrite_x=True, workers=self._threads)
+        pairs = fft.fft(pairs, overwrite_x=True, workers=threads)
+        pairs *= response
+        pairs = fft.ifft(pairs, overwrite_x=True, workers=threads)
         wide[::2], wide[1::2] = pairs.real[:, : wide.shape[1]], pairs.imag[: len(wide) // 2, : wide.shape[1]]
-        return self._back_project(wide)
+        return wide.reshape(*sinogram.shape[:-1], -1)
 
 
 def _depth(sinogram: Array) -> Array:
