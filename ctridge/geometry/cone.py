@@ -20,8 +20,8 @@ class ConeBeam(FanBeam):
 
     Slice k lies at the height of row k, seen at the axis. A voxel of it with the magnification
     ``m = R / (R − u·sin α + v·cos α)`` lands on the fan's column, and on row ``center_row + m·(k − center_row)``.
-    Each ray takes the fan's steps, and interpolates linearly between slices too (Joseph's method).
-    The volume holds `slices`: by default one for each row.
+    Each ray takes the fan's steps, and interpolates linearly between slices too (Joseph's method). Steps 2j and
+    2j + 1 share the height that the ray has midway, which halves that work. The volume holds `slices`: by default one for each row.
     """
 
     rows: int
@@ -89,7 +89,7 @@ class ConeBeam(FanBeam):
 
     def _depths(self, radius: float) -> Doubles:
         """The least and the greatest distance from the source, over that of the axis."""
-        reach = min(radius, (self.size + 1) / math.sqrt(2)) / self.source_distance
+        reach = (min(radius, self.size / math.sqrt(2)) + 2) / self.source_distance
         return np.array([max(1 - reach, 1e-3), 1 + reach])
 
     def _spread(self, first: float, last: float, factors: Doubles) -> tuple[float, float]:

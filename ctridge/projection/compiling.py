@@ -30,6 +30,12 @@ def helper(function: Function) -> Function:
     return cast(Function, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A helper for an innermost loop. It cannot allocate, so no array that it is given is reference-counted."""
+    options = _OPTIONS | {"forceinline": True, "_nrt": False}
+    return cast(Function, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function))
+
+
 def kernel(purpose: str) -> Callable[[Function], Function]:
     """Compile a function at its first call, and say so."""
 

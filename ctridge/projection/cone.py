@@ -23,11 +23,10 @@ def matrix(geometry: ConeBeam, tau: float, threads: int) -> csc_array:
     for view, (cos, sin) in enumerate(zip(*geometry.directions(), strict=True)):
         plane = geometry.plane.select(np.array([view]))
         entries = fan.matrix(plane, 0, threads).tocoo()
-        along, up, offset = (
-            np.broadcast_to(one, (1, plane.columns))[0, entries.row] for one in plane.lines(range(plane.columns))
-        )
-        u, v = entries.col % size - half, half - entries.col // size
-        with np.errstate(all="ignore"):  # Where the ray crosses the pixel's row, or its column.
+        along, up, offset = (np.broadcast_to(one, (1, plane.columns))[0] for one in plane.lines(range(plane.columns)))
+        along, up, offset = along[entries.row], up[entries.row], offset[entries.row]
+        u, v = (entries.col % size | 1) - 0.5 - half, half + 0.5 - (entries.col // size | 1)
+        with np.errstate(all="ignore"):  # Where the ray is midway between a pair of rows, or of columns.
             u, v = np.where(np.abs(along) >= np.abs(up), [(offset - v * up) / along, v], [u, (offset - u * along) / up])
         depths = 1 + (v * cos - u * sin) / geometry.source_distance
         heights = geometry.center_row + (rows - geometry.center_row) * depths - geometry.slices.start

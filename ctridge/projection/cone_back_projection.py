@@ -8,13 +8,28 @@ import numpy as np
 
 from ctridge.arrays import Array, Doubles
 from ctridge.geometry import ConeBeam
-from ctridge.projection.compiling import helper, kernel
+from ctridge.projection.compiling import inlined, kernel
 from ctridge.projection.line_lanes import RUN
-from ctridge.projection.lines import GAP, LEAD, blend, can_blend, move_lines, pitch_of, runs_between, zero_lines
+from ctridge.projection.lines import (
+    FIELDS,
+    FIRST,
+    GAP,
+    LEAD,
+    LEAST_SHARE,
+    PLANS,
+    STOP,
+    Plans,
+    blend,
+    move_lines,
+    pitch_of,
+    plan_blend,
+    zero_lines,
+)
 from ctridge.projection.threads import run_all
 
-_TILE = 8  # This many lines of voxels each way stay in cache for all views that are held, ...
-_VIEWS_HELD, _VIEWS_TOGETHER = 32, 4  # ... and one of them in the nearest cache for a few views.
+Scanner, Shapes = tuple[float, float, float, float], tuple[int, int, int, int, int, int]
+
+_TILE, _VIEWS_HELD = 8, 16  # The columns that so many lines of voxels meet, in so many views, stay in cache.
 _RAYS_AT_ONCE = 150_000
 
 
@@ -27,7 +42,7 @@ def cone_back_project(geometry: ConeBeam, filtered: Callable[[range], Array], th
     pitch, ray_pitch = pitch_of(len(geometry.slices)), pitch_of(rows + 2 * GAP)
     voxels, rays = zero_lines(size * size, pitch), zero_lines(held * width, ray_pitch)
     lines = rays[LEAD - GAP :][: held * width * ray_pitch].reshape(held, width, ray_pitch)[:, 1:-1]
-    directions, tops = np.stack(geometry.directions(), axis=1), range(0, size, _TILE)
+    directions, tops = np.stack(geometry.directions()), range(0, size, _TILE)
     scanner = geometry.source_distance, geometry.center + 1, geometry.center_row, float(geometry.slices[0])
     shapes = size, len(geometry.slices), width, rows, pitch, ray_pitch
 
@@ -40,59 +55,68 @@ def cone_back_project(geometry: ConeBeam, filtered: Callable[[range], Array], th
     for first in range(0, geometry.views, held):
         views = range(geometry.views)[first : first + held]
         run_all(partial(lay, first), [views[at : at + step] for at in range(0, len(views), step)], threads)
-        run_all(partial(_add_views, voxels, rays, directions[first : first + held], scanner, shapes), tops, threads)
+        run_all(
+            partial(_add_views, voxels, rays, directions[:, first : first + held].copy(), scanner, shapes),
+            tops,
+            threads,
+        )
     volume, place = np.empty(geometry.image_shape, np.float32), (LEAD, size * pitch, pitch)
     run_all(lambda top: move_lines(volume, top, min(top + _TILE, size), voxels, *place, True), tops, threads)
     return volume
 
 
-@helper
+@inlined
+def _plan(
+    plans: Plans, reals: Doubles, views: Doubles, u: float, v: float, scanner: Scanner, slices: int, rows: int
+) -> None:
+    """For one line of voxels in every view: its column and its magnification too."""
+    distance, center, level, first_slice = scanner
+    for k in range(views.shape[1]):
+        depth = max(distance - u * views[1, k] + v * views[0, k], 1.0) * (1 / distance)
+        step = 1 / depth
+        reals[k], reals[PLANS + k] = (u * views[0, k] + v * views[1, k]) * step + center, step
+        plan_blend(plans, k, slices, rows, level + step * (first_slice - level), step, depth)
+
+
+@inlined
 def _add(voxels: Array, first: int, stop: int, value: np.float32) -> None:
     if value:
         for index in range(first, stop):
             voxels[np.uint64(index)] += value
 
 
-@kernel("the cone back-projection")
-def _add_views(
-    voxels: Array,
-    rays: Array,
-    views: Doubles,
-    scanner: tuple[float, float, float, float],
-    shapes: tuple[int, int, int, int, int, int],
-    top: int,
+@inlined
+def _add_view(
+    voxels: Array, at: int, rays: Array, k: int, plans: Plans, reals: Doubles, scanner: Scanner, shapes: Shapes
 ) -> None:
+    _, slices, width, rows, _, gap = shapes
+    place, step = reals[k], reals[PLANS + k]
+    if not 0 < place < width - 1:
+        return
+    column = int(place)
+    near, far = np.float32(max(column + 1 - place, LEAST_SHARE) * step**2), np.float32((place - column) * step**2)
+    line, first, stop = LEAD + (k * width + column) * gap, plans[FIRST * PLANS + k], plans[STOP * PLANS + k]
+    if not blend(plans, k, voxels, at, rays, (line, line + gap), (near, far / near)):  # Near the source.
+        for z in range(slices):
+            height = min(max(scanner[2] + (scanner[3] + z - scanner[2]) * step, 0.0), rows - 1.0)
+            ray, share = line + int(height), np.float32(height - int(height))
+            low, high = near * rays[ray] + far * rays[ray + gap], near * rays[ray + 1] + far * rays[ray + gap + 1]
+            voxels[at + z] += low + share * (high - low)
+        return
+    if first > 0:
+        _add(voxels, at, at + first, near * rays[line] + far * rays[line + gap])
+    if stop < slices:
+        below = near * rays[line + rows] + far * rays[line + gap + rows]
+        _add(voxels, at + ((stop + RUN - 1) & -RUN), at + slices, below)
+
+
+@kernel("the cone back-projection")
+def _add_views(voxels: Array, rays: Array, views: Doubles, scanner: Scanner, shapes: Shapes, top: int) -> None:
     """To the lines of voxels in `_TILE` rows of the slices. Each view has a line of zeros at both ends."""
-    (distance, center, level, first_slice), (size, slices, width, rows, pitch, gap) = scanner, shapes
-    half = (size - 1) / 2
-    for left in range(0, size, _TILE):
-        for some in range(0, len(views), _VIEWS_TOGETHER):
-            for y in range(top, min(top + _TILE, size)):
-                for x in range(left, min(left + _TILE, size)):
-                    u, v, at = x - half, half - y, LEAD + (y * size + x) * pitch
-                    for view in range(some, min(some + _VIEWS_TOGETHER, len(views))):
-                        cos, sin = views[view, 0], views[view, 1]
-                        depth = max(distance - u * sin + v * cos, 1.0) * (1 / distance)
-                        step = 1 / depth
-                        place = (u * cos + v * sin) * step + center
-                        if not 0 < place < width - 1:
-                            continue
-                        column = int(place)
-                        near, far = np.float32((column + 1 - place) * step**2), np.float32((place - column) * step**2)
-                        line, start = LEAD + (view * width + column) * gap, level + step * (first_slice - level)
-                        if not can_blend(step):  # Near the source.
-                            for k in range(slices):
-                                height = min(max(start + k * step, 0.0), rows - 1.0)
-                                ray, share = line + int(height), np.float32(height % 1)
-                                voxels[at + k] += near * (rays[ray] + share * (rays[ray + 1] - rays[ray]))
-                                voxels[at + k] += far * (
-                                    rays[ray + gap] + share * (rays[ray + gap + 1] - rays[ray + gap])
-                                )
-                            continue
-                        first, stop = runs_between((-1.5 - start) * depth, (rows + 0.5 - start) * depth, slices)
-                        blend(voxels, at, first, stop, rays, line, gap, near, far, start, step)
-                        if first > 0:
-                            _add(voxels, at, at + first, near * rays[line] + far * rays[line + gap])
-                        if stop < slices:
-                            below = near * rays[line + rows] + far * rays[line + gap + rows]
-                            _add(voxels, at + ((stop + RUN - 1) & -RUN), at + slices, below)
+    (size, slices, _, rows, pitch, _), half = shapes, (shapes[0] - 1) / 2
+    plans, reals = np.empty(FIELDS * PLANS, np.int64), np.empty(2 * PLANS)
+    for x in range(size):
+        for y in range(top, min(top + _TILE, size)):
+            _plan(plans, reals, views, x - half, half - y, scanner, slices, rows)
+            for k in range(views.shape[1]):
+                _add_view(voxels, LEAD + (y * size + x) * pitch, rays, k, plans, reals, scanner, shapes)

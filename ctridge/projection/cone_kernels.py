@@ -12,16 +12,35 @@ import numpy as np
 
 from ctridge.arrays import Array, Doubles
 from ctridge.geometry import ConeBeam
-from ctridge.projection.compiling import helper, kernel
+from ctridge.projection.compiling import helper, inlined, kernel
 from ctridge.projection.fan_kernels import crossing, directions, steps_inside
-from ctridge.projection.lines import GAP, LEAD, blend, can_blend, move_lines, pitch_of, runs_between, spread, zero_lines
+from ctridge.projection.lines import (
+    FIELDS,
+    GAP,
+    LEAD,
+    LEAST_SHARE,
+    PLANS,
+    Plans,
+    Starts,
+    Weights,
+    blend,
+    move_lines,
+    pitch_of,
+    plan_blend,
+    plan_spread,
+    spread,
+    zero_lines,
+)
 from ctridge.projection.threads import Scratch, run_all
 
-_BAND = 8  # The steps that a sheet takes together. Sheets go in the order of ...
+_BAND = 16  # The steps that a sheet takes together. Sheets go in the order of ...
 _TILE = 8.0  # ... the stretch of this many voxels where they cross a band, which so stays in cache for all views.
-_MARGIN = 2  # Lines on each side of the volume: zeros for the forward product, and rubbish after the adjoint.
+_MARGIN = 3  # Lines on each side of the volume: zeros for the forward product, and rubbish after the adjoint.
 _VIEWS_AT_ONCE, _ENTRIES_PER_THREAD = 32, 4_000_000
 SLOPE, START, LENGTH, DEPTH, DEEPER, FIRST, END = range(7)  # The fields of a sheet.
+F = np.float32
+_SHEETS = PLANS // (_BAND // 2)  # That are planned at once.
+Walk = tuple[bool, float, int, int, int]  # Whether it is the adjoint; the center row, the first slice, slices and rows.
 
 
 class ConeProducts:
@@ -92,8 +111,9 @@ class ConeProducts:
     def _walk(self, voxels: Array, rays: Array, views: range, across: bool, adjoint: bool, bands: range) -> None:
         one = self._geometry
         sheets = _sheets(self._views[views.start : views.stop], self._fan, one.source_distance, one.size, across)
-        shapes = one.size, len(one.slices), one.rows, *self._pitches
-        _walk_bands(voxels, rays, sheets, np.array(bands, int), across, adjoint, one.center_row, one.slices[0], shapes)
+        (pitch, ray_pitch), walk = self._pitches, (adjoint, one.center_row, one.slices[0], len(one.slices), one.rows)
+        gaps = (pitch, self._side * pitch, ray_pitch) if across else (self._side * pitch, pitch, ray_pitch)
+        _walk_bands(voxels, rays, sheets, np.array(bands, int), walk, one.size, gaps)
 
 
 @kernel("the cone's rays")
@@ -134,49 +154,78 @@ def _in_order(sheets: Doubles, top: int, size: int, tiles: np.ndarray, order: np
     return int(places[-1])
 
 
+@inlined
+def _plan(plans: Plans, reals: Doubles, k: int, sheet: Doubles, top: int, walk: Walk) -> None:
+    """For the band's pairs of steps, from plan `k` on: also where each begins, and its depth."""
+    adjoint, level, first_slice, slices, rows = walk
+    start, slope, depth_at_0, deeper = sheet[START] + _MARGIN, sheet[SLOPE], sheet[DEPTH], sheet[DEEPER]
+    for pair in range(_BAND // 2):
+        depth = depth_at_0 + (top + 2 * pair + 0.5) * deeper
+        reals[k + pair], reals[PLANS + k + pair] = start + (top + 2 * pair) * slope, depth
+        if adjoint:
+            plan_spread(plans, k + pair, rows, slices, level - first_slice - level * depth, depth, 1 / depth)
+        else:
+            plan_blend(plans, k + pair, rows, slices, level - first_slice - level * depth, depth, 1 / depth)
+
+
+@inlined
+def _slowly(voxels: Array, starts: Starts, weights: Weights, rays: Array, at: int, depth: float, walk: Walk) -> None:
+    """A pair of steps near the source, where no window holds a run."""
+    adjoint, level, first_slice, slices, rows = walk
+    for row in range(rows):
+        height = level - first_slice + (row - level) * depth
+        for below in range(max(math.floor(height), 0), min(math.floor(height) + 2, slices)):
+            for k in range(4):
+                share = weights[k] * F(1 - abs(height - below))
+                if adjoint:
+                    voxels[starts[k] + below] += share * rays[at + row]
+                else:
+                    rays[at + row] += share * voxels[starts[k] + below]
+
+
 @kernel("the cone projector")
 def _walk_bands(
-    voxels: Array,
-    rays: Array,
-    sheets: Doubles,
-    bands: np.ndarray,
-    across: bool,
-    adjoint: bool,
-    level: float,
-    first_slice: int,
-    shapes: tuple[int, int, int, int, int],
+    voxels: Array, rays: Array, sheets: Doubles, bands: np.ndarray, walk: Walk, size: int, gaps: tuple[int, int, int]
 ) -> None:
-    """Add these bands of the volume to the rays or, for the adjoint, the reverse. `level` is the center row."""
-    size, slices, rows, pitch, ray_pitch = shapes
-    side = size + 2 * _MARGIN
-    by_step, gap = (pitch, side * pitch) if across else (side * pitch, pitch)
+    """Add these bands of the volume to the rays or, for the adjoint, the reverse.
+
+    `gaps` lie between lines: of voxels a step apart, of neighbours in a step, and of rays.
+    """
+    by_step, gap, ray_pitch = gaps
     tiles, order = np.empty(len(sheets), np.int64), np.empty(len(sheets), np.int64)
+    plans, reals = np.empty(FIELDS * PLANS, np.int64), np.empty(2 * PLANS)
     for top in bands:
-        for turn in range(_in_order(sheets, top, size, tiles, order)):
+        count = _in_order(sheets, top, size, tiles, order)
+        for turn in range(count):
+            if turn % _SHEETS == 0:
+                for ahead in range(min(_SHEETS, count - turn)):
+                    _plan(plans, reals, ahead * _BAND // 2, sheets[order[turn + ahead]], top, walk)
             index = order[turn]
-            at, length = LEAD + index * ray_pitch, sheets[index, LENGTH]
-            for step in range(max(int(sheets[index, FIRST]), top), min(int(sheets[index, END]), top + _BAND)):
-                place = sheets[index, START] + _MARGIN + step * sheets[index, SLOPE]
-                left = int(place)
-                near, far = np.float32((left + 1 - place) * length), np.float32((place - left) * length)
-                line, depth = (
-                    LEAD + (step + _MARGIN) * by_step + left * gap,
-                    sheets[index, DEPTH] + step * sheets[index, DEEPER],
+            at, length, slope = LEAD + index * ray_pitch, F(sheets[index, LENGTH]), sheets[index, SLOPE]
+            for step in range(max(int(sheets[index, FIRST]) & -2, top), min(int(sheets[index, END]), top + _BAND), 2):
+                k = np.uint64(turn % _SHEETS * _BAND + step - top) >> np.uint64(1)
+                place, depth, line = reals[k], reals[np.uint64(PLANS) + k], LEAD + (step + _MARGIN) * by_step
+                left, later = int(place), int(place + slope)
+                one, other, far, then = (
+                    line + left * gap,
+                    line + by_step + later * gap,
+                    F(place - left),
+                    F(place + slope - later),
                 )
-                start = level - first_slice - level * depth
-                if adjoint and spread(voxels, line, gap, near, far, slices, rays, at, rows, start, depth):
-                    continue
-                if not adjoint and can_blend(depth):
-                    reach = 1 / depth
-                    first, stop = runs_between((-1 - start) * reach, (slices - start) * reach, rows)
-                    blend(rays, at, first, stop, voxels, line, gap, near, far, start, depth)
-                    continue
-                for row in range(rows):  # Near the source.
-                    height = start + row * depth
-                    for below in range(max(math.floor(height), 0), min(math.floor(height) + 2, slices)):
-                        share = np.float32(1 - abs(height - below))
-                        if adjoint:
-                            voxels[line + below] += near * share * rays[at + row]
-                            voxels[line + gap + below] += far * share * rays[at + row]
-                        else:
-                            rays[at + row] += share * (near * voxels[line + below] + far * voxels[line + gap + below])
+                starts, near = (one, one + gap, other, other + gap), max(F(1) - far, F(LEAST_SHARE))
+                weights = near * length, far * length, (F(1) - then) * length, then * length
+                if walk[0]:
+                    done = spread(plans, np.int64(k), rays, at, voxels, starts, weights, F(depth))
+                else:
+                    unit = F(1) / near
+                    done = blend(
+                        plans,
+                        np.int64(k),
+                        rays,
+                        at,
+                        voxels,
+                        starts,
+                        (weights[0], far * unit, (F(1) - then) * unit, then * unit),
+                    )
+                if not done:
+                    _slowly(voxels, starts, weights, rays, at, depth, walk)

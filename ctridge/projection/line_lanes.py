@@ -8,7 +8,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.extending import intrinsic
 
 from ctridge.projection.lanes import FUSE, LANES, address_of, repeated
@@ -32,7 +32,11 @@ class _Run:
         )
         places = builder.add(rest, builder.mul(step, _INTEGERS(list(range(RUN)))))
         self._indices = builder.lshr(places, _INTEGERS([_MANTISSA] * RUN))
-        bits = builder.or_(builder.and_(places, _INTEGERS([2**_MANTISSA - 1] * RUN)), _INTEGERS([0x3F800000] * RUN))
+        # A mask is negative, which the compiler cannot know. Constants it would load again for every run.
+        self._minus_one = repeated(builder, builder.trunc(builder.ashr(mask, _WORD(63)), _HALF_WORD), _INTEGERS)
+        mantissa, exponent = (builder.lshr(self._minus_one, _INTEGERS([bits] * RUN)) for bits in (9, 25))
+        one = builder.shl(exponent, _INTEGERS([_MANTISSA] * RUN))
+        self.one, bits = builder.bitcast(one, _FLOATS), builder.or_(builder.and_(places, mantissa), one)
         self.fractions_plus_one = builder.bitcast(bits, _FLOATS)
 
     def address(self, array: Any, start: Any) -> Any:
@@ -47,7 +51,7 @@ class _Run:
     def tap(self, window: list[Any], offset: int) -> Any:
         """For each lane, the value `offset` past the whole part of its place."""
         builder = self._builder
-        indices = builder.add(self._indices, _INTEGERS([offset] * RUN))
+        indices = builder.sub(self._indices, builder.mul(self._minus_one, _INTEGERS([offset] * RUN)))
         if RUN == 16:  # LLVM does not find this instruction by itself.
             kind = ir.FunctionType(_FLOATS, [_FLOATS, _INTEGERS, _FLOATS])
             permute = get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpermi2var.ps.512")
@@ -65,77 +69,64 @@ class _Run:
         product = self._builder.fmul(a, b, flags=FUSE)
         return product if total is None else self._builder.fadd(total, product, flags=FUSE)
 
-    def add_to(self, array: Any, start: Any, a: Any, b: Any, more: Any = None) -> None:
+    def add_to(self, array: Any, start: Any, a: Any, b: Any) -> None:
         address = self.address(array, start)
-        total = self._builder.load(address, align=4)
-        total = total if more is None else self._builder.fadd(total, more)
-        self._builder.store(self.plus_product(total, a, b), address, align=4)
+        self._builder.store(self.plus_product(self._builder.load(address, align=4), a, b), address, align=4)
 
 
 @intrinsic
 def blend_run(
-    _: Any, out: Any, at: Any, lines: Any, line: Any, gap: Any, near: Any, far: Any, place: Any, step: Any, mask: Any
+    _: Any, out: Any, at: Any, lines: Any, starts: Any, weights: Any, place: Any, step: Any, mask: Any
 ) -> Any:
-    """Add to `out`, from `at` on, `near` times a line plus `far` times that `gap` later, interpolated linearly.
+    """Add to `out`, from `at` on, a weighted sum of the lines at `starts`, interpolated linearly.
 
-    The window starts at the whole part of `place`, less the bits that are not in `mask`.
+    The weights after the first are relative to it, which saves a product. The window starts at the whole part of
+    `place`, less the bits that are not in `mask`.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        out, at, lines, line, gap, near, far, *walk = args
-        run, (near, far) = _Run(context, builder, signature.args[0], *walk), _spread(builder, near, far)
-        halves = zip(run.window(lines, line), run.window(lines, builder.add(line, gap)), strict=True)
-        window = [run.plus_product(run.plus_product(None, one, near), other, far) for one, other in halves]
+        out, at, lines, starts, weights, *walk = args
+        run = _Run(context, builder, signature.args[0], *walk)
+        (first, scale), *others = _weighted(builder, starts, weights)
+        window = run.window(lines, first)
+        for start, weight in others:
+            window = [run.plus_product(*pair, weight) for pair in zip(window, run.window(lines, start), strict=True)]
         low, high = run.tap(window, 0), run.tap(window, 1)
-        run.add_to(out, at, builder.fsub(run.fractions_plus_one, _FLOATS([1] * RUN)), builder.fsub(high, low), low)
+        fractions = builder.fsub(run.fractions_plus_one, run.one)
+        run.add_to(out, at, scale, run.plus_product(low, fractions, builder.fsub(high, low)))
 
-    whole, real = types.int64, types.float32
-    return types.void(out, whole, lines, whole, whole, real, real, whole, whole, whole), emit
+    return types.void(out, types.int64, lines, starts, weights, *[types.int64] * 3), emit
 
 
 def _spreading(taps: int) -> Any:
-    """The transpose of `blend_run`, for a `step` at which ⌈2·step⌉ is `taps`. `slope` is 1/step.
+    """The transpose of a linear interpolation, for a `step` at which ⌈2·step⌉ is `taps`. `slope` is 1/step.
 
-    Each lane sums the values within a step of it, under a tent. `place` is where lane 0's tent begins.
+    Each lane sums the values within a step of it, under a tent. `place` is one past where lane 0's tent begins.
+    The sums, times `weights`, are added to the lines at `starts`, from `at` on.
     """
 
     @intrinsic
     def spread_run(
-        _: Any,
-        lines: Any,
-        at: Any,
-        gap: Any,
-        near: Any,
-        far: Any,
-        values: Any,
-        line: Any,
-        place: Any,
-        step: Any,
-        mask: Any,
-        slope: Any,
+        _: Any, lines: Any, at: Any, starts: Any, weights: Any, values: Any, line: Any, walk: Any, slope: Any
     ) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            lines, at, gap, near, far, values, line, *walk, slope = args
-            run, (near, far, slope) = (
-                _Run(context, builder, signature.args[0], *walk),
-                _spread(builder, near, far, slope),
-            )
-            window, total, two = run.window(values, line), None, _FLOATS([2] * RUN)
+            lines, at, starts, weights, values, line, walk, slope = args
+            run = _Run(context, builder, signature.args[0], *unpack_tuple(builder, walk))
+            window, total, slope = run.window(values, line), None, repeated(builder, slope, _FLOATS)
             for tap in range(taps):
-                rising = run.plus_product(
-                    builder.fmul(slope, _FLOATS([tap + 2] * RUN)), run.fractions_plus_one, builder.fneg(slope)
-                )
-                falling = builder.fsub(two, rising)
+                rising = builder.fmul(slope, _FLOATS([tap + 2] * RUN))
+                falling = builder.fsub(_FLOATS([2] * RUN), rising)
+                rising = run.plus_product(rising, run.fractions_plus_one, builder.fneg(slope))
+                falling = run.plus_product(falling, run.fractions_plus_one, slope)
                 if tap == taps - 1:
                     weight = _either(builder, ">", falling, _FLOATS(None))
                 else:
                     weight = rising if tap == 0 and taps > 2 else _either(builder, "<", rising, falling)
                 total = run.plus_product(total, weight, run.tap(window, tap))
-            run.add_to(lines, at, total, near)
-            run.add_to(lines, builder.add(at, gap), total, far)
+            for start, weight in _weighted(builder, starts, weights):
+                run.add_to(lines, builder.add(start, at), total, weight)
 
-        whole, real = types.int64, types.float32
-        return types.void(lines, whole, whole, real, real, values, whole, whole, whole, whole, real), emit
+        return types.void(lines, types.int64, starts, weights, values, types.int64, walk, types.float32), emit
 
     return spread_run
 
@@ -143,8 +134,9 @@ def _spreading(taps: int) -> Any:
 spread_two, spread_three, spread_four = map(_spreading, (2, 3, 4))
 
 
-def _spread(builder: Any, *values: Any) -> list[Any]:
-    return [repeated(builder, value, _FLOATS) for value in values]
+def _weighted(builder: Any, starts: Any, weights: Any) -> list[tuple[Any, Any]]:
+    pairs = zip(unpack_tuple(builder, starts), unpack_tuple(builder, weights), strict=True)
+    return [(start, repeated(builder, weight, _FLOATS)) for start, weight in pairs]
 
 
 def _either(builder: Any, comparison: str, a: Any, b: Any) -> Any:

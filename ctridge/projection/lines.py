@@ -6,17 +6,23 @@ A column of voxels meets a column of the detector at one magnification, so eithe
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctridge.arrays import Array
-from ctridge.projection.compiling import helper, kernel
+from ctridge.projection.compiling import inlined, kernel
 from ctridge.projection.grids import SQUARE, transposed_tile
 from ctridge.projection.lanes import aligned_zeros
 from ctridge.projection.line_lanes import RUN, WINDOW, blend_run, spread_four, spread_three, spread_two
 
 GAP = 32  # A run that touches a line may use this many values beyond either of its ends.
 LEAD = 2 * GAP  # Before the first line and after the last, since a window may be loaded from farther still.
-_UNIT = float(1 << 32)
+_UNIT = 1 << 32
 _ALIGNED = 8  # A window that starts on a multiple of this loads faster.
+LEAST_SHARE = 1e-7  # Of the first line in a blend, since the others' weights are divided by its own.
+PLANS = 64  # That are made at once. They are one flat array, field by field, which a caller may add to.
+FIRST, STOP, _PLACE, _STRIDE, _MASK, FIELDS = range(6)
+Plans = NDArray[np.int64]
+Starts, Weights = tuple[int, ...], tuple[np.float32, ...]
 
 
 def pitch_of(length: int) -> int:
@@ -50,81 +56,68 @@ def move_lines(planes: Array, first: int, stop: int, lines: Array, start: int, g
                         lines[np.uint64(line + k * pitch + z)] = planes[z, y, x + k]
 
 
-@helper
-def runs_between(low: float, high: float, count: int) -> tuple[int, int]:
+@inlined
+def _between(low: float, high: float, count: int) -> tuple[int, int]:
     """The start of the first run, and the end, of those of `count` indices that lie between `low` and `high`."""
     first, stop = int(min(max(low + 1, 0.0), count)), int(min(max(high + 1, 0.0), count))
-    return (first & -RUN, stop) if first < stop else (stop, stop)
+    return first & -RUN if first < stop else stop, stop
 
 
-@helper
+@inlined
 def _mask(reach: float) -> int:
     """For a window that must hold `reach` values. 0 if none can."""
     return -_ALIGNED if reach + _ALIGNED <= WINDOW else -1 if reach + 1 <= WINDOW else 0
 
 
-@helper
-def blend(
-    out: Array,
-    at: int,
-    first: int,
-    stop: int,
-    lines: Array,
-    line: int,
-    gap: int,
-    near: np.float32,
-    far: np.float32,
-    start: float,
-    step: float,
-) -> None:
-    """Add to ``out[at + i]``, for i from `first` to `stop`, two lines interpolated at ``start + i·step``.
+@inlined
+def plan_blend(plans: Plans, k: int, count: int, length: int, start: float, step: float, reach: float) -> None:
+    """For `count` values, interpolated at ``start + i·step`` in lines of this `length`. `reach` is 1/step.
 
-    `first` starts a run, and the last run is whole. Its places lie within `GAP` of the lines, if it fits a window.
+    Planning is a loop of its own, so that it is vectorised and the runs do not wait for it.
     """
-    place, stride, mask = int((start + first * step) * _UNIT), int(step * _UNIT), _mask((RUN - 1) * step + 1)
-    for index in range(at + first, at + stop, RUN):
-        blend_run(out, index, lines, line, gap, near, far, place, stride, mask)
-        place += RUN * stride
+    first, stop = _between((-1.5 - start) * reach, (length + 0.5 - start) * reach, count)
+    plans[FIRST * PLANS + k], plans[STOP * PLANS + k] = first, stop
+    plans[_PLACE * PLANS + k], plans[_STRIDE * PLANS + k] = int((start + first * step) * _UNIT), int(step * _UNIT)
+    plans[_MASK * PLANS + k] = _mask((RUN - 1) * step + 1) if (step > 0.01) & (step <= 2) else 0
 
 
-@helper
-def can_blend(step: float) -> bool:
-    return 0.01 < step <= 2
+@inlined
+def plan_spread(plans: Plans, k: int, count: int, length: int, start: float, step: float, reach: float) -> None:
+    """For the transpose of that."""
+    first, stop = _between(start - 1, start + (count - 1) * step + 1, length)
+    plans[FIRST * PLANS + k], plans[STOP * PLANS + k] = first, stop
+    plans[_PLACE * PLANS + k] = int(((first - 1 - start) * reach + 1) * _UNIT)
+    plans[_STRIDE * PLANS + k] = int(reach * _UNIT)
+    plans[_MASK * PLANS + k] = _mask((RUN - 1) * reach + np.ceil(2 * reach) - 1) if (step >= 0.5) & (step <= 2) else 0
 
 
-@helper
+@inlined
+def blend(plans: Plans, k: int, out: Array, at: int, lines: Array, starts: Starts, weights: Weights) -> bool:
+    """Add a sum of lines to the line at `at`, in whole runs. False if the step fits no window.
+
+    The weights after the first are relative to it.
+    """
+    place, stride, mask = plans[_PLACE * PLANS + k], plans[_STRIDE * PLANS + k], plans[_MASK * PLANS + k]
+    index, stop = at + plans[FIRST * PLANS + k], at + plans[STOP * PLANS + k]
+    while mask and index < stop:
+        blend_run(out, index, lines, starts, weights, place, stride, mask)
+        index, place = index + RUN, place + RUN * stride
+    return mask != 0
+
+
+@inlined
 def spread(
-    lines: Array,
-    line: int,
-    gap: int,
-    near: np.float32,
-    far: np.float32,
-    length: int,
-    values: Array,
-    at: int,
-    count: int,
-    start: float,
-    step: float,
+    plans: Plans, k: int, values: Array, at: int, lines: Array, starts: Starts, weights: Weights, step: np.float32
 ) -> bool:
-    """The transpose of `blend` for `count` values, onto lines of this `length`. False if it fits no window."""
-    reach = 1 / step
-    taps = 2 if reach <= 1 else 3 if reach <= 1.5 else 4
-    mask = _mask((RUN - 1) * reach + taps - 1) if 0.5 <= step <= 2 else 0
-    if not mask:
-        return False
-    first, stop = runs_between(start - 1, start + (count - 1) * step + 1, length)
-    place, stride = int(((first - 1 - start) * reach + 1) * _UNIT), int(reach * _UNIT)
-    indices, slope = range(line + first, line + stop, RUN), np.float32(step)
-    if taps == 2:
-        for index in indices:
-            spread_two(lines, index, gap, near, far, values, at, place, stride, mask, slope)
-            place += RUN * stride
-    elif taps == 3:
-        for index in indices:
-            spread_three(lines, index, gap, near, far, values, at, place, stride, mask, slope)
-            place += RUN * stride
-    else:
-        for index in indices:
-            spread_four(lines, index, gap, near, far, values, at, place, stride, mask, slope)
-            place += RUN * stride
-    return True
+    """The transpose of `blend`, with plain weights."""
+    place, stride, mask = plans[_PLACE * PLANS + k], plans[_STRIDE * PLANS + k], plans[_MASK * PLANS + k]
+    index, stop = plans[FIRST * PLANS + k], plans[STOP * PLANS + k]
+    while mask and index < stop:
+        if stride <= _UNIT:
+            spread_two(lines, index, starts, weights, values, at, (place, stride, mask), step)
+        elif 2 * stride <= 3 * _UNIT:
+            spread_three(lines, index, starts, weights, values, at, (place, stride, mask), step)
+        else:
+            spread_four(lines, index, starts, weights, values, at, (place, stride, mask), step)
+        index, place = index + RUN, place + RUN * stride
+    return mask != 0
