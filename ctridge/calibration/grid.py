@@ -65,6 +65,8 @@ def _overhang(sinograms: Array, edges: Array) -> float:
 
 
 def fit_to(image: Array, size: int) -> Array:
-    """The middle `size` × `size` pixels, with zeros around a smaller image. The sizes differ by an even number."""
-    margin = (len(image) - size) // 2
-    return image[margin : margin + size, margin : margin + size] if margin >= 0 else np.pad(image, -margin)
+    """The middle `size` × `size` of each slice, with zeros around a smaller one. Sizes differ by an even number."""
+    margin = (image.shape[-1] - size) // 2
+    if margin < 0:
+        return np.pad(image, [(0, 0)] * (image.ndim - 2) + [(-margin, -margin)] * 2)
+    return image[..., margin : margin + size, margin : margin + size]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ctridge.arrays import Array, Doubles, Indices
 from ctridge.errors import CtridgeError, check_count, check_number
@@ -92,6 +92,19 @@ class Beam(ABC):
     def within_source(self, radius: float) -> float:
         """`radius`, or less if the corners of an image that wide would pass the source."""
         return radius
+
+    def covered(self) -> NDArray[np.bool_]:
+        """The pixels within the detector's reach. What lies beyond is guesswork in any image."""
+        return np.asarray(self._radii() <= self.reach)
+
+    @property
+    def reach(self) -> float:
+        """How far from the axis the outermost ray passes."""
+        return float(np.abs(self.lines([-1, self.columns])[2]).max())
+
+    def _radii(self) -> Array:
+        offsets = np.arange(self.size, dtype=np.float32) - (self.size - 1) / 2
+        return np.asarray(np.hypot(offsets[:, None], offsets))
 
     def obliquity(self) -> Array:
         """For each row and column, how many times longer its ray is than that of the source's plane."""

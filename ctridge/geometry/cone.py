@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ctridge.arrays import Array, Doubles
 from ctridge.errors import CtridgeError, check_count, check_number
@@ -21,7 +21,8 @@ class ConeBeam(FanBeam):
     Slice k lies at the height of row k, seen at the axis. A voxel of it with the magnification
     ``m = R / (R − u·sin α + v·cos α)`` lands on the fan's column, and on row ``center_row + m·(k − center_row)``.
     Each ray takes the fan's steps, and interpolates linearly between slices too (Joseph's method). Steps 2j and
-    2j + 1 share the height that the ray has midway, which halves that work. The volume holds `slices`: by default one for each row.
+    2j + 1 share the height that the ray has midway, which halves that work.
+    The volume holds `slices`: by default one for each row.
     """
 
     rows: int
@@ -67,6 +68,18 @@ class ConeBeam(FanBeam):
         across = np.arange(self.columns) - self.center
         rises = (np.arange(self.rows) - self.center_row)[:, None] / np.hypot(self.source_distance, across)
         return np.asarray(np.hypot(1, rises), np.float32)
+
+    def covered(self) -> NDArray[np.bool_]:
+        """Of those in reach, the voxels that lie on the detector in every view."""
+        radii = self._radii() / self.source_distance
+        offsets = np.array(self.slices) - self.center_row
+        with np.errstate(all="ignore"):  # A voxel's magnification is from 1/(1 + radius) to 1/(1 − radius).
+            ends = offsets / np.array([[-0.5 - self.center_row], [self.rows - 0.5 - self.center_row]])
+        within = (np.array(self.slices) >= 0) & (np.array(self.slices) < self.rows)
+        widest = np.where(within, np.where(ends >= 0, np.abs(ends - 1), 1).min(axis=0), -1)
+        return np.asarray(
+            super().covered() & (radii <= np.maximum(widest, within * radii.min() + within - 1)[:, None, None])
+        )
 
     def gain(self, frequencies: Doubles) -> Array:
         return super().gain(frequencies)[:, None]

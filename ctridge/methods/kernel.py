@@ -20,6 +20,7 @@ _KERNELS = {"matern": {"length_scale": 4.0}, "gaussian": {"length_scale": 1.5}, 
 class Kernel(Penalised):
     name, title = "kernel", "Kernel ridge"
     solving, choosing, sweep_ratio = (9, 18), (20, 22), 4.0
+    couples = True
 
     tol = tolerance(2e-3)
     kernel = Option("The prior.", choices=tuple(_KERNELS), default="matern")

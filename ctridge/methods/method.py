@@ -36,6 +36,10 @@ class Method(ABC):
     """The same while a setting is chosen."""
     overlap: ClassVar[int] = 0
     """The slices on each side of a slab that `solve_slab` needs too."""
+    additive: ClassVar[bool] = False
+    """Whether a cone's volume is the sum of what it makes of each row, so that it needs no slice but those wanted."""
+    couples: ClassVar[bool] = False
+    """Whether its prior ties a cone's slices together. If not, settings are chosen on one row, taken as a fan."""
     estimate: ClassVar[str] = "pilot"
     """What judges its τ without a reference: the "pilot", or "held-out" views."""
     non_negative: ClassVar[bool] = False

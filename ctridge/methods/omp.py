@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ctridge.errors import CtridgeError
 from ctridge.limits import MAX_NONZEROS
@@ -35,6 +35,13 @@ class Omp(Method):
         if self.nonzeros > (pixels := projector.geometry.size**2):
             raise CtridgeError(f"--nonzeros asks for {self.nonzeros} pixels, but the image has {pixels}.")
         return partial(sparse_image, projector, self.nonzeros)
+
+    def fitted(self, beam: Beam, alone: bool = False) -> Self:
+        if len(beam.image_shape) > 2:
+            raise CtridgeError(
+                "--method omp fills one slice at a time, and a cone's rays cross several.\nUse --method tv."
+            )
+        return self
 
     def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
         return 0, self.nonzeros * (12 * self.nonzeros + 100 * beam.views), 0

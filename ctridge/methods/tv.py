@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Self
 
 from ctridge.methods.penalised import Penalised
@@ -18,6 +19,7 @@ _IMAGES_PER_FOLD = 15
 class Tv(Penalised):
     name, title = "tv", "TV"
     solving, choosing = (16, 8), (16, 12)
+    couples = True
     estimate, non_negative = "held-out", True  # The pilot is a TV image, so it cannot judge one.
 
     def prepare(self, projector: Projector) -> Solve:
@@ -35,4 +37,4 @@ class Tv(Penalised):
     def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
         from ctridge.quality.held_out import held_views
 
-        return 0, 0, len(held_views(beam)) * _IMAGES_PER_FOLD * 4 * beam.size**2
+        return 0, 0, len(held_views(beam)) * _IMAGES_PER_FOLD * 4 * math.prod(beam.image_shape)

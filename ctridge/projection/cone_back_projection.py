@@ -27,7 +27,8 @@ from ctridge.projection.lines import (
 )
 from ctridge.projection.threads import run_all
 
-Scanner, Shapes = tuple[float, float, float, float], tuple[int, int, int, int, int, int]
+Scanner = tuple[float, float, float, float]  # The source's distance, the center, the center row and the first slice.
+Shapes = tuple[int, int, int, int, int, int]  # Size, slices, columns, rows, and the pitches of voxels and of rays.
 
 _TILE, _VIEWS_HELD = 8, 16  # The columns that so many lines of voxels meet, in so many views, stay in cache.
 _RAYS_AT_ONCE = 150_000

@@ -203,8 +203,8 @@ def _walk_bands(
             index = order[turn]
             at, length, slope = LEAD + index * ray_pitch, F(sheets[index, LENGTH]), sheets[index, SLOPE]
             for step in range(max(int(sheets[index, FIRST]) & -2, top), min(int(sheets[index, END]), top + _BAND), 2):
-                k = np.uint64(turn % _SHEETS * _BAND + step - top) >> np.uint64(1)
-                place, depth, line = reals[k], reals[np.uint64(PLANS) + k], LEAD + (step + _MARGIN) * by_step
+                k = (turn % _SHEETS * _BAND + step - top) >> 1
+                place, depth, line = reals[k], reals[PLANS + k], LEAD + (step + _MARGIN) * by_step
                 left, later = int(place), int(place + slope)
                 one, other, far, then = (
                     line + left * gap,
@@ -215,12 +215,12 @@ def _walk_bands(
                 starts, near = (one, one + gap, other, other + gap), max(F(1) - far, F(LEAST_SHARE))
                 weights = near * length, far * length, (F(1) - then) * length, then * length
                 if walk[0]:
-                    done = spread(plans, np.int64(k), rays, at, voxels, starts, weights, F(depth))
+                    done = spread(plans, k, rays, at, voxels, starts, weights, F(depth))
                 else:
                     unit = F(1) / near
                     done = blend(
                         plans,
-                        np.int64(k),
+                        k,
                         rays,
                         at,
                         voxels,

@@ -22,7 +22,8 @@ LEAST_SHARE = 1e-7  # Of the first line in a blend, since the others' weights ar
 PLANS = 64  # That are made at once. They are one flat array, field by field, which a caller may add to.
 FIRST, STOP, _PLACE, _STRIDE, _MASK, FIELDS = range(6)
 Plans = NDArray[np.int64]
-Starts, Weights = tuple[int, ...], tuple[np.float32, ...]
+Starts = tuple[int, ...]
+Weights = tuple[np.float32, ...]
 
 
 def pitch_of(length: int) -> int:
@@ -102,7 +103,7 @@ def blend(plans: Plans, k: int, out: Array, at: int, lines: Array, starts: Start
     while mask and index < stop:
         blend_run(out, index, lines, starts, weights, place, stride, mask)
         index, place = index + RUN, place + RUN * stride
-    return mask != 0
+    return bool(mask)
 
 
 @inlined
@@ -120,4 +121,4 @@ def spread(
         else:
             spread_four(lines, index, starts, weights, values, at, (place, stride, mask), step)
         index, place = index + RUN, place + RUN * stride
-    return mask != 0
+    return bool(mask)

@@ -34,7 +34,7 @@ class Fold:
         """
         measured = self._held.sinogram.astype(np.float64)
         residual = measured if image is None else measured - self._held.projector.forward(image)
-        return float((np.abs(np.fft.rfft(residual)) ** 2).sum(axis=0) @ self._weights)
+        return float(np.sum((np.abs(np.fft.rfft(residual)) ** 2).sum(axis=0) @ self._weights))
 
 
 def held_views(beam: Beam) -> list[np.ndarray]:

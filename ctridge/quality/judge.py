@@ -34,10 +34,7 @@ class Judge:
 
     def __init__(self, one: Slice, tick: Tick, signed: bool) -> None:
         self.slice, self.tick, self.signed, self._floor = one, tick, signed, -math.inf if signed else 0.0
-        self._sinogram, self._geometry = one.sinogram, one.beam
-        # What lies beyond the detector's reach is guesswork in any image.
-        offsets = np.arange(one.beam.size, dtype=np.float32) - (one.beam.size - 1) / 2
-        self._judged = np.hypot(offsets[:, None], offsets) <= np.abs(one.beam.lines([-1, one.beam.columns])[2]).max()
+        self._sinogram, self._geometry, self._judged = one.sinogram, one.beam, one.beam.covered()
 
     @cached_property
     def pilot(self) -> Array:
@@ -55,7 +52,9 @@ class Judge:
 
     def sigma(self, image: Array) -> float:
         """Of the Gaussian filter that takes `image` nearest to the pilot."""
-        sigma = least_at(lambda sigma: self.distance(gaussian(image, sigma)), 1, 1.25, 0.25, min(len(image), MAX_SIGMA))
+        sigma = least_at(
+            lambda sigma: self.distance(gaussian(image, sigma)), 1, 1.25, 0.25, min(image.shape[-1], MAX_SIGMA)
+        )
         return sigma if self.distance(gaussian(image, sigma)) < self.distance(image) else 0.0
 
     @cached_property
@@ -85,7 +84,7 @@ class Judge:
         deviations, weights = ray_deviations(self._sinogram), np.abs(self._sinogram, dtype=np.float64)
         usual = math.sqrt(np.vdot(deviations.astype(np.float64) ** 2, weights) / (weights.sum() or 1))
         quietest = float(deviations.min())
-        fine = _rms(np.diff(self._sinogram, prepend=self._sinogram[:, :1])) ** 2 - 2 * quietest**2
+        fine = _rms(np.diff(self._sinogram, prepend=self._sinogram[..., :1])) ** 2 - 2 * quietest**2
         credible = usual <= _MOST_NOISE_RATIO * quietest and fine <= _MOST_FINE * _rms(self._sinogram) ** 2
         return (usual, True) if credible else (quietest, False)
 

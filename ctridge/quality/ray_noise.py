@@ -20,6 +20,9 @@ def ray_deviations(sinogram: Array) -> Array:
     any scale. High differences remove most of the object. What is left of it can only add to the noise, so
     the curve is laid under the measurements, not through them.
     """
+    if sinogram.ndim == 3:  # The rows of a slab, one after another.
+        by_row = sinogram.swapaxes(0, 1)
+        return ray_deviations(by_row.reshape(-1, by_row.shape[2])).reshape(by_row.shape).swapaxes(0, 1)
     if len(sinogram) < 2 or sinogram.shape[1] < 6:
         return np.zeros_like(sinogram)
     levels = uniform_filter1d(sinogram, 5, axis=1)

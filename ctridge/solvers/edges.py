@@ -1,8 +1,8 @@
 """Total variation, and its share of a relaxed primal–dual step (Chambolle and Pock, 2011; Condat, 2013).
 
-TV(β) is the sum over pixels of ``√(½·Σ (neighbour − pixel)²)``, with those of the four neighbours that lie
-in the image. On a smooth image that is Σ |∇β|. Unlike forward differences, it treats all mirror images
-alike, and it does not sharpen the soft edges of real objects into steps.
+TV(β) is the sum over pixels of ``√(½·Σ (neighbour − pixel)²)``, with those of the four neighbours, or in a
+volume six, that lie in the image. On a smooth image that is Σ |∇β|. Unlike forward differences, it treats all mirror
+images alike, and it does not sharpen the soft edges of real objects into steps.
 """
 
 import math
@@ -12,82 +12,95 @@ from itertools import pairwise
 import numpy as np
 
 from ctridge.arrays import Array
-from ctridge.projection.compiling import helper, kernel
+from ctridge.projection.compiling import inlined, kernel
 from ctridge.projection.threads import run_all
 
 RELAXATION = 1.7  # Each step is stretched by this much. Any factor below 2 converges.
 _PIXELS_PER_THREAD = 100_000
 
-RIGHT, LEFT, DOWN, UP = range(4)
+RIGHT, LEFT, DOWN, UP, NEXT, PREVIOUS = range(6)
 STRETCH, KEPT = np.float32(RELAXATION), np.float32(1 - RELAXATION)
 
 
 def total_variation(image: Array) -> float:
     squares = np.zeros_like(image)
-    for values, sums in ((image, squares), (image.T, squares.T)):
-        steps = np.diff(values, axis=0) ** 2
+    for axis in range(image.ndim):
+        sums, steps = squares.swapaxes(0, axis), np.diff(image.swapaxes(0, axis), axis=0)
+        steps *= steps
         sums[1:] += steps
         sums[:-1] += steps
-    return float(np.sqrt(squares).sum(dtype=np.float64)) * math.sqrt(0.5)
+    return float(np.sqrt(squares, out=squares).sum(dtype=np.float64)) * math.sqrt(0.5)
 
 
 class Edges:
-    """An image, and the dual variable of its TV: a vector of four in each pixel."""
+    """An image or a volume, and the dual variable of its TV: a vector with a part for each neighbour of a pixel."""
 
     def __init__(self, start: Array, threads: int) -> None:
-        rows, columns = start.shape
         self.image, self.relaxed = np.array(start, order="C"), np.array(start, order="C")
-        self._ahead = np.pad(self.image, 1, mode="edge")
-        self.dual = np.zeros((rows + 2, 4, columns + 2), np.float32)
-        self._threads = max(1, min(threads, rows, start.size // _PIXELS_PER_THREAD))
-        self._bands = list(pairwise(np.linspace(0, rows, self._threads + 1).astype(int).tolist()))
+        self._shape = planes, rows, columns = (1, *start.shape)[-3:]
+        self._ahead = np.pad(self.image.reshape(self._shape), [(0, 0), (1, 1), (1, 1)], mode="edge")
+        self.dual = np.zeros((planes, rows + 2, 2 * start.ndim, columns + 2), np.float32)
+        self._threads = max(1, min(threads, planes * rows, start.size // _PIXELS_PER_THREAD))
+        self._bands = list(pairwise(np.linspace(0, planes * rows, self._threads + 1).astype(int).tolist()))
 
     @property
     def ahead(self) -> Array:
         """The point beyond the image at which dual steps are taken."""
-        return self._ahead[1:-1, 1:-1]
+        return self._ahead[:, 1:-1, 1:-1].reshape(self.image.shape)
 
     def step(self, pull: Array, weight: float, primal: float, share: float, floor: float) -> None:
         """Update the dual of ``weight·TV``, and move the image down it and `pull`, to no less than `floor`.
 
         `primal` is the image's step size. The dual's takes `share` of what keeps the method stable.
         """
-        # The differences have a squared norm of 16, and the dual holds TV's factor √½.
-        numbers = np.array([max(weight * math.sqrt(0.5), 1e-18), share / (16 * primal), primal, floor], np.float32)
+        # The differences have a squared norm of 8 for each axis, and the dual holds TV's factor √½.
+        size = share / (8 * self.image.ndim * primal)
+        numbers = np.array([max(weight * math.sqrt(0.5), 1e-18), size, primal, floor], np.float32)
         for is_dual in (True, False):
             run_all(partial(self._half_step, is_dual, pull, numbers), self._bands, self._threads)
 
     def _half_step(self, is_dual: bool, pull: Array, numbers: Array, band: tuple[int, int]) -> None:
-        _visit_rows(is_dual, *band, self.image, self.relaxed, self._ahead, self.dual, pull, numbers)
+        image, relaxed, pull = (one.reshape(self._shape) for one in (self.image, self.relaxed, pull))
+        _visit_rows(is_dual, *band, image, relaxed, self._ahead, self.dual, pull, numbers)
 
 
-@helper
-def _dual_row(ahead: Array, row: int, dual: Array, lengths: Array, radius: np.float32, size: np.float32) -> None:
+@inlined
+def _dual_row(
+    ahead: Array, plane: int, row: int, dual: Array, lengths: Array, radius: np.float32, size: np.float32
+) -> None:
     """Step along the differences, and project onto a ball. Short loops over few arrays are vectorised."""
-    here, neighbours = ahead[row, 1:], (ahead[row, 2:], ahead[row, :], ahead[row + 1, 1:], ahead[row - 1, 1:])
+    own, after, before = ahead[plane], ahead[min(plane + 1, len(ahead) - 1)], ahead[max(plane - 1, 0)]
+    here = own[row, 1:]
+    neighbours = own[row, 2:], own[row, :], own[row + 1, 1:], own[row - 1, 1:], after[row, 1:], before[row, 1:]
     for x in range(lengths.size):
         lengths[x] = 0
-    for side in range(4):
+    for side in range(dual.shape[1]):
         part, there = dual[row, side, 1:], neighbours[side]
         for x in range(lengths.size):
             moved = part[x] + size * (there[x] - here[x])
             lengths[x] += moved * moved
     for x in range(lengths.size):
         lengths[x] = STRETCH * radius / max(np.sqrt(lengths[x]), radius)
-    for side in range(4):
+    for side in range(dual.shape[1]):
         part, there = dual[row, side, 1:], neighbours[side]
         for x in range(lengths.size):
             part[x] = KEPT * part[x] + lengths[x] * (part[x] + size * (there[x] - here[x]))
 
 
-@helper
-def _slope_row(dual: Array, row: int, pull: Array, slope: Array) -> None:
+@inlined
+def _slope_row(duals: Array, plane: int, row: int, pull: Array, slope: Array) -> None:
     """`pull`, plus the transpose of the differences applied to the dual."""
+    dual = duals[plane]
     right, left, down, up = dual[row, RIGHT], dual[row, LEFT], dual[row, DOWN], dual[row, UP]
     above, below = dual[row - 1, DOWN], dual[row + 1, UP]
     for x in range(slope.size):
         into = right[x] + left[x + 2] + above[x + 1] + below[x + 1]
         slope[x] = pull[x] + into - (right[x + 1] + left[x + 1] + down[x + 1] + up[x + 1])
+    for other, outwards, inwards in ((plane + 1, NEXT, PREVIOUS), (plane - 1, PREVIOUS, NEXT)):
+        if 0 <= other < len(duals):
+            leaving, arriving = dual[row, outwards, 1:], duals[other, row, inwards, 1:]
+            for x in range(slope.size):
+                slope[x] += arriving[x] - leaving[x]
 
 
 @kernel("total variation")
@@ -102,16 +115,17 @@ def _visit_rows(
     pull: Array,
     numbers: Array,
 ) -> None:
-    """`ahead` has a border that repeats its edge, and `dual` one of zeros."""
-    rows, columns = image.shape
+    """`ahead` has a border that repeats its edge, and `dual` one of zeros. Rows are counted through all planes."""
+    _, rows, columns = image.shape
     radius, dual_step, primal_step, floor = numbers[0], numbers[1], numbers[2], numbers[3]
     line = np.empty(columns, np.float32)
-    for row in range(top, bottom):
+    for index in range(top, bottom):
+        plane, row = divmod(index, rows)
         if is_dual:
-            _dual_row(ahead, row + 1, dual, line, radius, dual_step)
+            _dual_row(ahead, plane, row + 1, dual[plane], line, radius, dual_step)
             continue
-        _slope_row(dual, row + 1, pull[row], line)
-        new, old, beyond = image[row], relaxed[row], ahead[row + 1]
+        _slope_row(dual, plane, row + 1, pull[plane, row], line)
+        new, old, beyond = image[plane, row], relaxed[plane, row], ahead[plane, row + 1]
         for x in range(columns):
             new[x] = max(old[x] - primal_step * line[x], floor)
             beyond[x + 1] = new[x] + new[x] - old[x]
@@ -119,4 +133,4 @@ def _visit_rows(
         beyond[0], beyond[columns + 1] = beyond[1], beyond[columns]
         for edge, border in ((0, 0), (rows - 1, rows + 1)):
             for x in range(columns if row == edge else 0):
-                ahead[border, x + 1] = beyond[x + 1]
+                ahead[plane, border, x + 1] = beyond[x + 1]

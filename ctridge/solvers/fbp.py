@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from typing import Any
 
 import numpy as np
 from scipy import fft
 
 from ctridge.arrays import Array, Doubles
+from ctridge.geometry import Beam
 from ctridge.geometry.spacing import bridged
 from ctridge.projection.gridding import paired
 from ctridge.projection.projector import Projector
@@ -40,15 +42,16 @@ class FilteredBackProjection:
         columns = np.arange(-self._margins[0], geometry.columns + self._margins[1], dtype=np.float64)
         self._weights = geometry.fbp_weights(columns)
         self._wide = replace(geometry, columns=columns.size, center=geometry.center + self._margins[0])
-        self._back_project = Projector(self._wide, self._threads).back_projection()
+        self._back_projection = cache(partial(_back_projection, self._wide, self._threads))
         self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
         self._slant = 1 / self._wide.obliquity()
 
-    def __call__(self, sinogram: Array, window: str, cutoff: float) -> Array:
-        response = _response(self._length, window, cutoff)
+    def __call__(self, sinogram: Array, window: str, cutoff: float, size: int | None = None) -> Array:
+        """With a `size`, only that much of the image's middle."""
+        response, back_project = _response(self._length, window, cutoff), self._back_projection(size or self._wide.size)
         if sinogram.ndim == 3:  # The back-projection asks for a few views at a time, on its own threads.
-            return self._back_project(partial(self._filtered, sinogram, response, 1))
-        return self._back_project(self._filtered(sinogram, response, self._threads, range(self._wide.views)))
+            return back_project(partial(self._filtered, sinogram, response, 1))
+        return back_project(self._filtered(sinogram, response, self._threads, range(self._wide.views)))
 
     def _filtered(self, sinogram: Array, response: Array, threads: int, views: range) -> Array:
         some = slice(views.start, views.stop)
@@ -72,6 +75,10 @@ class FilteredBackProjection:
         pairs = fft.ifft(pairs, overwrite_x=True, workers=threads)
         wide[::2], wide[1::2] = pairs.real[:, : wide.shape[1]], pairs.imag[: len(wide) // 2, : wide.shape[1]]
         return wide.reshape(*sinogram.shape[:-1], -1)
+
+
+def _back_projection(beam: Beam, threads: int, size: int) -> Callable[[Any], Array]:
+    return Projector(replace(beam, size=size), threads).back_projection()
 
 
 def _depth(sinogram: Array) -> Array:

@@ -11,10 +11,10 @@ _TOLERANCE = 3e-3  # Of what the filter has removed.
 
 
 def gaussian(image: Array, sigma: float) -> Array:
-    """Blur with a standard deviation of `sigma` pixels. The image is mirrored at its border."""
+    """Blur with a standard deviation of `sigma` pixels, within each slice. The image is mirrored at its border."""
     from scipy.ndimage import gaussian_filter
 
-    return np.asarray(gaussian_filter(image, sigma))
+    return np.asarray(gaussian_filter(image, sigma, axes=(-2, -1)))
 
 
 def tv_filter(image: Array, weight: float, threads: int, tick: Tick) -> Array:

@@ -5,6 +5,7 @@ In dual form that is K = X·C·Xᵀ, α = (K + τI)⁻¹y and β = C·Xᵀα, wh
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy import fft
@@ -25,32 +26,30 @@ _COVARIANCES: dict[str, tuple[Callable[[Doubles], Doubles], float]] = {
 
 
 class Prior:
-    """C on a `size` × `size` image. It is stationary with a unit diagonal, so it is a convolution."""
+    """C on an image or a volume of this `shape`. It is stationary with a unit diagonal, so it is a convolution."""
 
-    def __init__(self, kernel: str, length_scale: float | None, size: int, threads: int) -> None:
-        self._size, self._threads, self._spectrum = size, threads, None
+    def __init__(self, kernel: str, length_scale: float | None, shape: tuple[int, ...], threads: int) -> None:
+        self._image, self._threads, self._spectrum = tuple(map(slice, shape)), threads, None
         if kernel in _COVARIANCES and length_scale:
             covariance, reach = _COVARIANCES[kernel]
-            self._side = fft.next_fast_len(size + min(size, math.ceil(reach * length_scale)), real=True)  # No wrapping.
-            lags = np.minimum(np.arange(self._side), np.arange(self._side, 0, -1))
-            self._spectrum = fft.rfft2(covariance(np.hypot(lags[:, None], lags) / length_scale)).real.astype(np.float32)
+            lag = math.ceil(reach * length_scale)
+            self._sides = [fft.next_fast_len(size + min(size, lag), real=True) for size in shape]  # No wrapping.
+            lags = np.ix_(*(np.minimum(np.arange(side), np.arange(side, 0, -1)) for side in self._sides))
+            self._spectrum = fft.rfftn(covariance(reduce(np.hypot, lags) / length_scale)).real.astype(np.float32)
 
     def __call__(self, image: Array) -> Array:
         if self._spectrum is None:
             return image
-        shape = self._side, self._side
-        spectrum = fft.rfft2(image, shape, workers=self._threads)
+        spectrum = fft.rfftn(image, self._sides, workers=self._threads)
         spectrum *= self._spectrum
-        return np.asarray(
-            fft.irfft2(spectrum, shape, overwrite_x=True, workers=self._threads)[: self._size, : self._size]
-        )
+        return np.asarray(fft.irfftn(spectrum, self._sides, overwrite_x=True, workers=self._threads)[self._image])
 
     def gain(self, frequencies: Doubles) -> Doubles:
         """What C does to a wave, or a bound on it where the covariance is cut short and its spectrum ripples."""
         if self._spectrum is None:
             return np.ones_like(frequencies)
-        envelope = np.maximum.accumulate(np.abs(self._spectrum[0])[::-1])[::-1]
-        return np.asarray(np.interp(frequencies, fft.rfftfreq(self._side), envelope))
+        envelope = np.maximum.accumulate(np.abs(self._spectrum.reshape(-1, self._spectrum.shape[-1])[0])[::-1])[::-1]
+        return np.asarray(np.interp(frequencies, fft.rfftfreq(self._sides[-1]), envelope))
 
 
 class KernelRidge:
@@ -58,10 +57,12 @@ class KernelRidge:
 
     def __init__(self, projector: Projector, kernel: str, length_scale: float | None) -> None:
         self._projector, geometry = projector, projector.geometry
-        self._prior = Prior(kernel, length_scale, geometry.size, projector.threads)
-        self._length = fft.next_fast_len(geometry.columns, real=True)
-        frequencies = fft.rfftfreq(self._length)
-        blur = self._prior.gain(np.maximum(frequencies, 0.5 / geometry.size)) * np.sinc(frequencies) ** 4
+        self._prior = Prior(kernel, length_scale, geometry.image_shape, projector.threads)
+        self._lengths = [fft.next_fast_len(count, real=True) for count in geometry.sinogram_shape[1:]]
+        frequencies = fft.rfftfreq(self._lengths[-1])
+        waves = np.ix_(*map(fft.fftfreq, self._lengths[:-1]), frequencies)
+        blur = self._prior.gain(np.maximum(reduce(np.hypot, waves), 0.5 / geometry.size))
+        blur *= math.prod(np.sinc(wave) ** 4 for wave in waves)
         self._gain = geometry.gain(frequencies) * blur.astype(np.float32)
         self._hits = projector.forward(np.ones(geometry.image_shape, np.float32)) > 0  # The other rays cannot move β.
 
@@ -99,9 +100,9 @@ class KernelRidge:
         return self._prior(self._projector.adjoint(alpha.reshape(self._hits.shape)))
 
     def _filtered(self, rays: Array, response: Array) -> Array:
-        spectrum = fft.rfft(rays * self._hits, self._length)
+        spectrum = fft.rfftn(rays * self._hits, self._lengths)
         spectrum *= response
-        return np.asarray(fft.irfft(spectrum, self._length, overwrite_x=True)[:, : rays.shape[1]] * self._hits)
+        return np.asarray(fft.irfftn(spectrum, self._lengths, overwrite_x=True)[*map(slice, rays.shape)] * self._hits)
 
     def _operator(self, apply: Callable[[Array], Array]) -> LinearOperator:
         shape = self._hits.shape

@@ -13,7 +13,10 @@ from ctridge.regression.solution import Solution
 
 @dataclass(frozen=True, eq=False)
 class Slice:
-    """One slice's line integrals as (view, column), with a projector whose grid holds its object."""
+    """One slice's line integrals as (view, column), with a projector whose grid holds its object.
+
+    Where rays cross slices, it is a slab: (view, row, column), with a grid that holds all the slices that those cross.
+    """
 
     projector: Projector
     sinogram: Array
@@ -21,6 +24,8 @@ class Slice:
     """Of each ray, from 0 for one that was not measured to 1. None if all are 1."""
     mended: Mapping[str, int] = field(default_factory=dict)
     """What the corrections counted in its rows."""
+    size: int | None = None
+    """If only the middle of the grid is wanted, how much. A method may give just that."""
 
     @property
     def beam(self) -> Beam:

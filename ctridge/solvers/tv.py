@@ -17,7 +17,7 @@ from ctridge.regression.solution import Solution, binary_scale
 from ctridge.solvers.edges import RELAXATION, Edges, total_variation
 from ctridge.solvers.fbp import FilteredBackProjection
 
-_STEPS_PER_TEST = 10
+_STEPS_PER_TEST, _RAYS_PER_THREAD = 10, 500_000
 _FIRST_STEP, _MOST_SHRINK = 0.2, 15
 _DATA_SHARE = 0.4  # Of the stable step. The two terms peak at different frequencies, so this leaves a wide margin.
 
@@ -29,6 +29,7 @@ class TotalVariation:
         self.projector, geometry = projector, projector.geometry
         # Columns added to reach a quick length are rays that miss the image and read zero, so they change nothing.
         self.length = fft.next_fast_len(geometry.columns, real=True)
+        self._workers = min(projector.threads, math.prod(geometry.sinogram_shape) // _RAYS_PER_THREAD + 1)
         ramp = 1 / geometry.gain(fft.rfftfreq(self.length))
         norm = largest_eigenvalue(
             lambda image: self.back(self.spectrum(projector.forward(image)) * ramp),
@@ -38,10 +39,11 @@ class TotalVariation:
         self.ramp = ramp * np.float32(_DATA_SHARE / (1.1 * max(norm, 1)))
 
     def spectrum(self, sinogram: Array) -> np.ndarray:
-        return np.asarray(fft.rfft(sinogram, self.length))
+        return np.asarray(fft.rfft(sinogram, self.length, workers=self._workers))
 
     def back(self, spectrum: np.ndarray) -> Array:
-        return self.projector.adjoint(fft.irfft(spectrum, self.length)[:, : self.projector.geometry.columns])
+        rays = fft.irfft(spectrum, self.length, workers=self._workers)
+        return self.projector.adjoint(rays[..., : self.projector.geometry.columns])
 
 
 class Descent:
@@ -57,7 +59,7 @@ class Descent:
         cutoff = min(max(2 * geometry.views / geometry.size, 0.25), 1)
         start = np.maximum(FilteredBackProjection(method.projector)(self._sinogram, "hann", cutoff), np.float32(floor))
         self._edges = Edges(start, method.projector.threads)
-        self._data_dual = np.zeros(method.ramp.shape, np.complex64)
+        self._data_dual = np.zeros((*sinogram.shape[:-1], method.ramp.shape[-1]), np.complex64)
         self._weight = 0.0
         # The mean of the values, each weighted by itself: that of the material, however little there is of it.
         contrast = float(np.vdot(start, start)) / float(np.abs(start).sum()) if start.any() else 1 / geometry.size
