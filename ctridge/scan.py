@@ -35,10 +35,18 @@ class Scan:
     """The user states that the scanner turns the other way. `angles` allow for it already."""
     either_way: bool = False
     """The format does not say which way the scanner turns, so the data decide whether `angles` are to be negated."""
+    may_repeat: bool = False
+    """The format may end a full turn with the first view again, which calibration then leaves out."""
     missing: str = ""
     """Describes a gap in a numbered series of files."""
     flats: Frames | None = field(default=None, repr=False)
     darks: Frames | None = field(default=None, repr=False)
+    corrected: bool = False
+    """The scanner has applied its flats and darks, so air reads the same everywhere."""
+    white: float | None = None
+    """What the scanner says that air reads. Calibration holds it against the views."""
+    shifts: Doubles | None = field(default=None, repr=False)
+    """The rows and the columns by which each view is to be moved. `load_scan` does so."""
     monitor: Doubles | None = field(default=None, repr=False)
     """The beam's level in each view, in stored order, relative to its level in the flats or else to its median."""
     flips: tuple[bool, bool] = (False, False)

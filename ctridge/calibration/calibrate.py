@@ -28,6 +28,7 @@ _STAGES = (
     "levels:air",
     "levels:object_rows",
     "rotation:angles",
+    "repeat:repeated_view",
     "check:placed",
     "flaws:missing_views",
     "check:center",

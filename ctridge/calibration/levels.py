@@ -8,6 +8,7 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.block import Block
 from ctridge.calibration.signal import guess_signal, rows_with_object, unlit_columns
+from ctridge.calibration.white import air_level
 from ctridge.corrections.air import find_air, shadowed, value_range
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.errors import CtridgeError
@@ -60,6 +61,8 @@ def air(known: Calibration) -> Calibration:
     samples = sampled(known).values
     span = float(np.ptp(value_range(samples)))
     level = find_air(samples, span)
+    if evened := scan.corrected and intensity and not scan.flats and not scan.darks:
+        level = air_level(known, samples, span, level)
     if level is None and intensity and not scan.flats:
         raise CtridgeError(
             f"{scan.name} holds intensities, but has no flat, and no edge of the detector sees air.\n"
@@ -77,7 +80,7 @@ def air(known: Calibration) -> Calibration:
     if level:
         _log.info("Air reads %.4g.", reading)
     # With no flat, nothing else evens out the beam's height.
-    return known.found(air=reading, span=span, air_by_row=intensity and not scan.flats and scan.rows > 1)
+    return known.found(air=reading, span=span, air_by_row=intensity and not (scan.flats or evened) and scan.rows > 1)
 
 
 def object_rows(known: Calibration) -> Calibration:

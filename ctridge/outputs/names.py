@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -68,7 +69,8 @@ def _stem_of(source: str | None) -> str:
     if source is None:
         return "sample"
     path = Path(source)
-    if os.path.isfile(path):  # noqa: PTH113
+    # Tescan's settings files have the same names in every scan.
+    if os.path.isfile(path) and not re.fullmatch(r"(?i)(scan|data|acquisition).settings(.xre)?\.txt", path.name):  # noqa: PTH113
         return path.stem
     folder = next(filter(os.path.isdir, (path, *path.parents)), path)  # For a glob, the folder that it searches.
     return folder.resolve().name or "scan"

@@ -45,7 +45,8 @@ def read_angle_file(path: Path) -> tuple[Doubles, str | None]:
         content = path.read_text(encoding="utf-8-sig", errors="replace")
         if "\0" in content:
             raise CtridgeError(f"{path} is not UTF-8 text.\nSave the angles as UTF-8 text or CSV.")
-        heading, lines = _table(content)
+        # Nikon heads two columns with a tab, and then writes "1: 0.5".
+        heading, lines = _table(content.replace(":", "\t") if path.suffix.lower() == ".ang" else content)
     if not lines:
         raise CtridgeError(f"{path} has no line of numbers.")
     title, cells = _angle_cells(path, heading, lines)

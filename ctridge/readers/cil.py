@@ -12,15 +12,15 @@ import numpy as np
 from ctridge.arrays import Doubles
 from ctridge.errors import CtridgeError
 from ctridge.frames import Frames
-from ctridge.geometry import FanSource
+from ctridge.geometry import ConeSource, FanSource
+from ctridge.limits import MAX_TILT
 from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_entry
-from ctridge.readers.reading import reading
+from ctridge.readers.reading import MOST_OBLIQUE, reading, say_if_oblong
 from ctridge.scan import Scan
 
 _DATA, _CONFIG = "entry1/tomo_entry/data/data", "entry1/tomo_entry/config"
 _ANGLES = f"{_CONFIG}/angles"
-_MOST_OBLIQUE = 3.0  # Degrees.
 
 
 def is_cil(entries: Entries, dataset: str | None) -> bool:
@@ -73,24 +73,40 @@ def _with_geometry(scan: Scan, path: Path, entries: Entries, stated: dict[str, s
     axis, pivot = _unit(vector("rotation_axis/direction")) if solid else np.eye(3)[2], vector("rotation_axis/position")
     across = _unit(vector("detector/direction_x")) * (-1 if "right" in origin else 1)
     cone, pitch = "cone" in stated["geometry"], float(stated["pixel_size_h"])
+    tall = cone and solid and "vertical" in stated.values() and scan.rows > 1
+    if tall:  # Any point of the axis may be stated. The one that is level with the source is needed.
+        pivot = pivot + axis * (axis @ (vector("source/position") - pivot))
     ray = pivot - vector("source/position") if cone else vector("ray/direction")
     to_axis, ray = float(np.linalg.norm(ray)), _unit(ray)
-    if (oblique := np.rad2deg(np.arcsin(min(1, np.abs([ray @ axis, ray @ across]).max())))) > _MOST_OBLIQUE:
+    along = _unit(vector("detector/direction_y")) * (-1 if "top" in origin else 1) if tall else np.cross(ray, across)
+    if (oblique := np.rad2deg(np.arcsin(min(1, np.abs([ray @ axis, ray @ across, ray @ along]).max())))) > MOST_OBLIQUE:
         raise CtridgeError(
             f"The beam of {path} is {oblique:.3g}° from square to its rotation axis or its detector, "
             "as in laminography.\nctridge has only circular scans with the detector facing the source."
         )
     # Where the ray through the axis meets the detector.
-    plane = np.stack([across, np.cross(ray, across), -ray], axis=1)
-    shift, _, behind = np.linalg.solve(plane, pivot - vector("detector/position")).tolist()
+    plane = np.stack([across, along, -ray], axis=1)
+    shift, rise, behind = np.linalg.solve(plane, pivot - vector("detector/position")).tolist()
     mirrored = bool(cone and np.cross(across, ray) @ axis > 0)
     down = solid and "vertical" in stated.values() and (vector("detector/direction_y") @ axis < 0) != ("top" in origin)
     fields: dict[str, Any] = {"flips": (bool(down), mirrored), "pixel_size": pitch if cone or pitch != 1 else None}
     if cone:
-        fields["source"] = FanSource(*(float(f"{one:.6g}") for one in (to_axis, to_axis + behind))).scaled(pitch)
-    # The middle is only the library's default, and a leaning axis has no one column. The data settle both.
-    if abs(shift) > 1e-3 * pitch and abs(across @ axis) < 1e-5:
-        fields["center"] = ((scan.columns - 1) / 2 + shift / pitch,) * 2
+        distances = (float(f"{one:.6g}") for one in (to_axis, to_axis + behind))
+        fields["source"] = (ConeSource if tall else FanSource)(*distances).scaled(pitch)
+    column, leans = (scan.columns - 1) / 2 + shift / pitch, abs(across @ axis) >= 1e-5
+    if tall:
+        say_if_oblong(path, pitch, height := float(stated.get("pixel_size_v", pitch)))
+        fields["center_row"] = row = round((scan.rows - 1) / 2 + rise / height, 4)
+    if tall and leans:
+        if abs(along @ axis) < np.cos(np.deg2rad(MAX_TILT)):
+            raise CtridgeError(
+                f"The rotation axis of {path} leans by more than {MAX_TILT:g}° on the detector.\n"
+                "Save it with the axis along the vertical."
+            )
+        slope = float((across @ axis) / (along @ axis)) * height / pitch
+        fields["center"] = column - slope * row, column + slope * (scan.rows - 1 - row)
+    elif abs(shift) > 1e-3 * pitch and not leans:  # The middle is only the library's default, so the data settle it.
+        fields["center"] = column, column
     x, y, _ = -across if mirrored else across
     return replace(scan, **fields), float(np.arctan2(0 - y, x))
 

@@ -65,10 +65,10 @@ def read_folder(source: Path, given: Mapping[str, Collection[Path]]) -> Scan:
         role: [path for name in series if roles[name] == role for path in series[name]] for role in ("flat", "dark")
     }
     projections = _projections(source, unnamed, complete=all(fields[role] or role in given for role in fields))
-    ordered, missing = _in_order(projections, list(set(everything) - set(projections)))
+    ordered, missing = in_order(projections, list(set(everything) - set(projections)))
     return Scan(
         str(source),
-        _one_page_each(ordered),
+        one_page_each(ordered),
         axes_known=any(fields.values()),  # Else the files may be sinograms.
         flats=all_pages(fields["flat"]) if fields["flat"] and "flat" not in given else None,
         darks=all_pages(fields["dark"]) if fields["dark"] and "dark" not in given else None,
@@ -86,7 +86,7 @@ def all_pages(paths: Sequence[Path], pages: Callable[[Path], Frames] = image_fra
     return Frames.joined(parts)
 
 
-def _one_page_each(paths: Sequence[Path]) -> Frames:
+def one_page_each(paths: Sequence[Path]) -> Frames:
     """Only the first file is opened now."""
     first, home = image_frames(paths[0]), Path.cwd()
     shape = (1, *first.shape[1:])
@@ -143,7 +143,7 @@ def described(paths: Sequence[Path]) -> str:
     return f"{len(paths)} files like {paths[0]}" if paths[1:] else str(paths[0])
 
 
-def _in_order(paths: list[Path], others: list[Path]) -> tuple[list[Path], str]:
+def in_order(paths: list[Path], others: list[Path]) -> tuple[list[Path], str]:
     """Sort by the number that counts the views, and describe the first gap that none of the `others` fills."""
     for pattern in (_NUMBER, _DIGITS):  # In scan1.1 and scan1.10, the dot is no decimal point.
         numbers = [[Decimal(number) for number in pattern.findall(str(path.with_suffix("")))] for path in paths]

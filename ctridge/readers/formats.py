@@ -4,7 +4,7 @@ import glob
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ctridge.errors import CtridgeError
 from ctridge.inputs import note
@@ -28,6 +28,7 @@ _FORMATS = (
     _Format(".npz", "npz:read_npz", "npz:npz_entries"),
     _Format(".mat", "matlab:read_matlab", "matlab:matlab_entries"),
     _Format(".h5 .hdf5 .hdf .nx .nxs .nex", "hdf5_scan:read_hdf5_scan", "hdf5:hdf5_entries"),
+    _Format(".txrm", "scanners.zeiss:read_zeiss"),
 )
 
 
@@ -42,10 +43,15 @@ def read_scan(path: Path, dataset: str | None, given: Mapping[str, Collection[Pa
         note(path)
         scan: Scan = _function(kind.reader)(path, dataset) if kind.entries else _function(kind.reader)(path)
         return scan
+    if of_scanner := _function("scanners.finding:read_scanner")(path, given or {}):
+        return cast(Scan, of_scanner)
     if path.is_dir() or not path.exists():
         return read_folder(path, given or {})
     known = " ".join(kind.suffixes for kind in _FORMATS)
-    raise CtridgeError(f"{path} is not a kind of scan that ctridge reads.\nGive a folder of images, or one of {known}.")
+    raise CtridgeError(
+        f"{path} is not a kind of scan that ctridge reads.\n"
+        f"Give a folder of images, a scanner's .xtekct, .log, .pca or settings .txt, or one of {known}."
+    )
 
 
 def entries_of(path: Path) -> Entries:

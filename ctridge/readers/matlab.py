@@ -1,4 +1,4 @@
-"""MAT 5 and MAT 7.3, with the fan geometry of the Helsinki CtData structs. Shapes are as MATLAB shows them."""
+"""MAT 5 and MAT 7.3, with the fan or cone geometry of the Helsinki CtData structs. Shapes are as MATLAB shows them."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from scipy.io.matlab import matfile_version
 
 from ctridge.errors import CtridgeError
 from ctridge.frames import Frames
-from ctridge.geometry import FanSource
+from ctridge.geometry import ConeSource, FanSource
 from ctridge.readers.container import Entries, Entry, angles_in, find_entry, scan_among
 from ctridge.readers.reading import MM_PER_UNIT, check_numbers, reading
 from ctridge.scan import Scan
@@ -26,7 +26,7 @@ _FEW_VALUES = 1_000_000  # A larger array is not loaded until it has been checke
 def read_matlab(path: Path, dataset: str | None) -> Scan:
     entries, texts = _contents(path)
     structs = [name for name in entries if name.endswith("/sinogram") and _parameter(name, "angles") in entries]
-    structs = [name for name in structs if len(entries[name].shape) == 2]
+    structs = [name for name in structs if len(entries[name].shape) in (2, 3)]
     if dataset is None and len(structs) == 1:
         [dataset] = structs
     scan = scan_among(path, entries, dataset)
@@ -43,7 +43,10 @@ def _parameter(sinogram: str, name: str) -> str:
 
 
 def _with_geometry(scan: Scan, path: Path, sinogram: str, entries: Entries, texts: Mapping[str, str]) -> Scan:
-    """A CtData sinogram has had −log taken, and its axis shifted to the detector's middle."""
+    """A CtData sinogram has had −log taken. A fan's has its axis shifted to the detector's middle.
+
+    A cone's is in ASTRA's order, (column, view, row), and is shifted by whole pixels if at all.
+    """
     unit = texts.get(_parameter(sinogram, "distanceUnit"), "mm")
     if unit not in MM_PER_UNIT:
         raise CtridgeError(f"{path} gives its distances in {unit!r}, which is not a known unit.")
@@ -56,15 +59,21 @@ def _with_geometry(scan: Scan, path: Path, sinogram: str, entries: Entries, text
 
     # pixelSize is the detector's own, before binning.
     pitch = length("pixelSizePost" if _parameter(sinogram, "pixelSizePost") in entries else "pixelSize")
+    distances, solid = (
+        (length("distanceSourceOrigin"), length("distanceSourceDetector")),
+        len(entries[sinogram].shape) == 3,
+    )
     return replace(
         scan,
+        frames=replace(scan.frames, order=(1, 2, 0)) if solid else scan.frames,
+        either_way=solid,
         axes_known=True,
         angles=angles_in(path, entries, _parameter(sinogram, "angles"))[0],
         angle_unit="deg",
         angle_source=f"{_parameter(sinogram, 'angles')} in {path}",
         signal="attenuation",
-        center=((scan.columns - 1) / 2,) * 2,
-        source=FanSource(length("distanceSourceOrigin"), length("distanceSourceDetector")).scaled(pitch or 1),
+        center=None if solid else ((scan.columns - 1) / 2,) * 2,
+        source=(ConeSource if solid else FanSource)(*distances).scaled(pitch or 1),
         pixel_size=pitch,
     )
 

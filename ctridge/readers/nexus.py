@@ -9,15 +9,17 @@ import numpy as np
 
 from ctridge.arrays import Doubles, Indices
 from ctridge.errors import CtridgeError
-from ctridge.geometry import FanSource
+from ctridge.geometry import ConeSource, FanSource
 from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_angles, find_entry, listing
+from ctridge.readers.reading import MM_PER_UNIT, not_one_circle, say_if_oblong
 from ctridge.scan import Scan
 
 PROJECTION, FLAT, DARK = 0, 1, 2
 _ALIGNMENT = -1  # In image_key_control. These frames count as projections in image_key.
 _NARROWEST_FAN = 0.005  # The detector's half-width over its distance from the source. A synchrotron is far below it.
 _LEAST_MAGNIFICATION = 1.01  # A pixel size is seldom known better than this.
+_JITTER = 20  # Pixels by which a stage may move the sample between views, against rings.
 _MONITORS = ("control/data", "instrument/diode/data", "diode/data")
 _log = logging.getLogger(__name__)
 
@@ -136,7 +138,25 @@ def _with_distances(scan: Scan, entries: Entries, entry: str, detector: str) -> 
     lens = at_sample and at_sample != pitch and not np.isclose(at_sample * magnification, pitch or 0, 0.01, 0)
     seen = at_sample * magnification if at_sample and lens else pitch
     if seen and source and seen * scan.columns / 2 > _NARROWEST_FAN * (source + behind):
-        fan = FanSource(source, source + behind).scaled(seen)
-        return replace(scan, pixel_size=seen, source=fan)
+        near = (ConeSource if scan.rows > 1 else FanSource)(source, source + behind).scaled(seen)
+        scan = replace(scan, pixel_size=seen, source=near)
+        return _as_cone(scan, entries, entry, detector, pitch or seen) if scan.cone else scan
     size = at_sample or (pitch / magnification if pitch and magnification > _LEAST_MAGNIFICATION else pitch)
     return replace(scan, pixel_size=size)
+
+
+def _as_cone(scan: Scan, entries: Entries, entry: str, detector: str, pitch: float) -> Scan:
+    """`pitch` is the detector's own, behind any lens."""
+    assert scan.is_view is not None
+    for moves in filter(None, (entries.get(f"{entry}/sample/{axis}_translation") for axis in "yz")):
+        if moves.shape == scan.is_view.shape:
+            travel = np.ptp(moves.values()[scan.is_view]) * MM_PER_UNIT.get(moves.unit, 0)
+            if travel > max(scan.rows / 4, _JITTER) * scan.pixel_at_axis:
+                kind = f"helical or stitched scan (the sample travels {travel:.3g} mm)"
+                raise not_one_circle(scan.name, kind)
+    height = hdf5.length_in_mm(entries, f"{detector}/y_pixel_size") or pitch
+    say_if_oblong(scan.name, pitch, height)
+    row = hdf5.number(entries, name := f"{detector}/beam_center_y")
+    if row and entries[name].unit in MM_PER_UNIT:  # From the detector's edge. Any other unit is pixels.
+        row = row * MM_PER_UNIT[entries[name].unit] / height - 0.5
+    return replace(scan, either_way=True, center_row=row or None)

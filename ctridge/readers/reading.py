@@ -1,5 +1,6 @@
 """What every reader shares."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +17,11 @@ from ctridge.limits import MAX_COLUMNS, MAX_RAYS, MAX_ROWS, MAX_VIEWS
 MM_PER_UNIT = {"m": 1e3, "meter": 1e3, "metre": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6}
 MM_PER_UNIT |= dict.fromkeys(("um", "µm", "μm", "micron", "microns", "micrometer", "micrometre"), 1e-3)
 
+MOST_OBLIQUE = 3.0  # Degrees by which the beam may be off square to the axis, short of laminography.
+
 _ROLES = {"dark": "dark.*|dc|df|di", "flat": "flat.*|white.*|bright(field)?|openbeam|ob|ff"}
 _FLAT_FILES = {"ref", "refs", "io"}  # Among arrays, such a name could be anything.
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -53,6 +57,20 @@ def check_detector(name: object, views: int, rows: int, columns: int) -> None:
     check_count(f"The number of rows in {name}", rows, MAX_ROWS)
     check_count(f"The number of columns in {name}", columns, MAX_COLUMNS)
     check_count(f"Views times columns in {name}", views * columns, MAX_RAYS)
+
+
+def not_one_circle(name: object, kind: str) -> CtridgeError:
+    return CtridgeError(
+        f"{name} describes a {kind}, and ctridge has only single circular scans.\nUse the scanner's own software."
+    )
+
+
+def say_if_oblong(name: object, width: float, height: float) -> None:
+    """Oblong pixels only stretch a cone's volume along the axis. A `height` of 0 is not stated."""
+    if height > 0 and abs(height / width - 1) > 0.01:
+        _log.warning(
+            "The pixels of %s are not square, so its slices lie %.4g voxel widths apart.", name, height / width
+        )
 
 
 def as_grey(name: object, pixels: NDArray[Any], colour: bool = False) -> NDArray[Any]:

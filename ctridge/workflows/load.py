@@ -27,6 +27,7 @@ from ctridge.readers.fields import named_field, read_field
 from ctridge.readers.finished import read_image
 from ctridge.readers.formats import entries_of, file_and_array, has_entries, read_scan
 from ctridge.readers.reading import check_detector, check_numbers
+from ctridge.readers.shifts import aligned
 from ctridge.scan import Scan
 from ctridge.simulate.scans import sample_scan
 from ctridge.volume.budget import PROGRAM, check_memory
@@ -83,11 +84,13 @@ def load_scan(
             scan = _with_theta(scan, theta)
         elif angle_range is not None:
             scan = replace(scan, angles=None)
+        if theta is not None or angle_range is not None:  # They are taken as they stand.
+            scan = replace(scan, either_way=False, may_repeat=False)
         admit = partial(_admit, memory=memory)
         scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan, admit)
         admit(scan)
         scan = _with_fields(scan, fields, signal)
-        if isinstance(source, str | PathLike) and (signal or scan.signal) != "attenuation":
+        if isinstance(source, str | PathLike) and (signal or scan.signal) != "attenuation" and not scan.corrected:
             from ctridge.calibration.fields import with_named_fields
 
             # A stated reading of air is in the unit that the scan has without what lies nearby.
@@ -95,7 +98,7 @@ def load_scan(
         if angle_range is not None:
             angles = even_angles(scan.views, *angle_range, endpoint)
             scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
-        scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
+        scan = _with_degrees(aligned(scan), theta_unit, clockwise, listed=angle_range is None)
         scan = _with_settings(upright(_with_geometry(scan, pixel_size, fan, cone)), center, signal, air, footprint)
         scan = _with_reference(_with_center_row(_with_tilt(scan, tilt), center_row), reference)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
@@ -222,6 +225,8 @@ def _with_tilt(scan: Scan, tilt: float | str | None) -> Scan:
 def _with_center_row(scan: Scan, center_row: float | None) -> Scan:
     if center_row is not None and not scan.cone:
         raise CtridgeError(f"--center-row applies only to cone beam, and {scan.name} is {scan.source.kind} beam.")
+    if not scan.cone:
+        return replace(scan, center_row=None)
     if (scan := scan.stating("option", center_row=center_row)).center_row is not None:
         check_number(f"The center row of {scan.name}", scan.center_row, -MAX_ROWS, MAX_ROWS)
     return scan

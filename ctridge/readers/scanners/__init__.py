@@ -1,0 +1,1 @@
+"""Laboratory cone-beam scanners: a module for each maker, and what they share."""
