@@ -88,6 +88,14 @@ def test_a_ct_data_struct_states_its_fan():
     assert distance(image_of("a.mat"), truth() / (0.5 * 40 / 60)) < 0.07
 
 
+def test_a_ct_data_struct_with_rows_is_a_cone():
+    parameters = {"distanceSourceOrigin": 40, "distanceSourceDetector": 60, "angles": HALF_TURN, "pixelSizePost": 0.5}
+    savemat("a.mat", {"CtData": {"type": "3D", "sinogram": DATA.transpose(2, 0, 1), "parameters": parameters}})
+    scan = load_scan("a.mat")
+    assert (scan.cone, scan.signal) == ((40, 60), "attenuation")
+    np.testing.assert_array_equal(stored(scan), DATA)
+
+
 def write_nexus(file, entry, unit="units"):
     frames = np.concatenate([DARKS, FLATS, DATA[:40], 0 * DATA[:1], FLATS, DATA[40:], DATA[:1]])
     control = np.r_[[2] * 3, [1] * 3, [0] * 40, 3, [1] * 3, [0] * 50, -1]
@@ -121,8 +129,8 @@ def test_nexus_with_two_entries_lists_them():
     assert load_scan("a.nx", dataset="/two/instrument/detector/data").views == 90
 
 
-@pytest.mark.parametrize(("source", "fan"), [(-0.1, (100, 150)), (-145, None)])
-def test_nexus_is_fan_beam_if_its_source_is_near(source, fan):
+@pytest.mark.parametrize(("source", "cone"), [(-0.1, (100, 150)), (-145, None)])
+def test_nexus_is_cone_beam_if_its_source_is_near(source, cone):
     with h5py.File("a.nx", "w") as file:
         write_nexus(file, "entry")
         for name, metres in {
@@ -132,7 +140,7 @@ def test_nexus_is_fan_beam_if_its_source_is_near(source, fan):
         }.items():
             file[f"entry/instrument/{name}"] = metres
             file[f"entry/instrument/{name}"].attrs["units"] = "m"
-    assert load_scan("a.nx").fan == pytest.approx(fan)
+    assert load_scan("a.nx").cone == pytest.approx(cone)
 
 
 def test_nexus_whose_frames_are_in_a_missing_file():

@@ -103,7 +103,7 @@ def test_the_monitor(name, readings, expected):
 
 
 @pytest.mark.parametrize(
-    ("stated", "at_axis", "fan"),
+    ("stated", "at_axis", "cone"),
     [
         ({"pitch": 0.0065, "sample": 0.00065, "source": -145e3, "behind": 100}, 0.00065, None),
         ({"pitch": 0.0065, "magnified": 0.0013}, 0.0013, None),
@@ -113,9 +113,9 @@ def test_the_monitor(name, readings, expected):
         ({"pitch": 0.8, "sample": 0.05, "source": -50, "behind": 150}, 0.05, (50, 200)),
     ],
 )
-def test_the_pixel_size_at_the_sample(stated, at_axis, fan):
+def test_the_pixel_size_at_the_sample(stated, at_axis, cone):
     scan = load_scan(write_nxtomo(lengths(**stated)))
-    assert (scan.pixel_at_axis, scan.fan) == (pytest.approx(at_axis), pytest.approx(fan))
+    assert (scan.pixel_at_axis, scan.cone) == (pytest.approx(at_axis), pytest.approx(cone))
 
 
 def write_aps(*arrays, **options):
@@ -199,9 +199,34 @@ def test_slices_run_up_the_axis(origin, step):
     assert distance(image_of(path), truth() * DENSITY[::step, :, None]) < 0.08
 
 
-def test_laminography_is_refused():
+@pytest.mark.parametrize("source", [(0, 1), (0, -120)])
+def test_laminography_is_refused(source):
     with pytest.raises(CtridgeError, match=r"30° .*laminography"):
-        load_scan(write_cil((0, 1), (1, 0), labels=("angle", "vertical", "horizontal"), axis=[0, 1, 3**0.5]))
+        load_scan(write_cil(source, (1, 0), labels=("angle", "vertical", "horizontal"), axis=[0, 1, 3**0.5]))
+
+
+@pytest.mark.parametrize("origin", ["bottom-left", "top-right"])
+def test_a_cone_has_its_center_row_and_its_lean(origin):
+    path = write_cil((0, -120), (1, 0), origin=origin, labels=("angle", "vertical", "horizontal"))
+    with h5py.File(path, "r+") as file:
+        config = file["entry1/tomo_entry/config"]
+        config["detector/position"][2], config["rotation_axis/position"][2] = -0.75, 30
+    scan = load_scan(path)
+    assert (scan.cone, scan.center_row, scan.center) == ((120, 180), 1.5, None)
+    with h5py.File(path, "r+") as file:
+        config = file["entry1/tomo_entry/config"]
+        del config["rotation_axis/direction"]
+        config["rotation_axis/direction"], config["rotation_axis/position"][2] = [0.1, 0, 1], 0
+    # Rows count upwards and columns along x, however they are stored.
+    assert load_scan(path).center == pytest.approx((31.35, 31.55))
+
+
+def test_an_nxtomo_cone_has_its_center_row_and_is_no_helix():
+    near = lengths(pitch=1, source=-120, behind=0)
+    stated = {f"{DETECTOR}/beam_center_y": (0.5, {"units": "pixel"}), f"{DETECTOR}/y_flipped": True}
+    assert load_scan(write_nxtomo(near | stated)).center_row == 1.5
+    with pytest.raises(CtridgeError, match="helical"):
+        load_scan(write_nxtomo(near | {"sample/y_translation": (np.arange(96.0), {"units": "mm"})}))
 
 
 def test_the_gel_needs_no_option(report, data):
