@@ -45,7 +45,8 @@ def settings(name, text):
 
 
 def edit(path, old, new):
-    assert old.encode() in (content := path.read_bytes())
+    content = path.read_bytes()
+    assert old.encode() in content
     path.write_bytes(content.replace(old.encode(), new.encode()))
 
 

@@ -225,6 +225,14 @@ def test_refusals(maker, old, new, message):
         load_scan(path)
 
 
+def test_a_folder_that_the_options_describe_needs_no_settings():
+    edit(path := tescan(transmission()), "sections = 1", "sections = 4")
+    assert load_scan(FOLDER, angle_range=(0, 360), cone=(20, 50), pixel_size=1).views == VIEWS + 1
+    edit(path, "Cone beam", "Helical")
+    with pytest.raises(CtridgeError, match="helical"):
+        load_scan(FOLDER, angle_range=(0, 360), cone=(20, 50), pixel_size=1)
+
+
 @pytest.mark.parametrize("stated", [9000, 3000, 9900, 30_000, -5])
 @pytest.mark.parametrize("parts", [BONE, (BOARD, *BONE)], ids=["inside", "wider in some views"])
 def test_air_in_view_wins_over_the_white_level(parts, stated):
@@ -300,6 +308,11 @@ def test_the_pepper_needs_no_option(report, data):
     assert (record["center"], scan.center_row) == pytest.approx((119.2, 95.4), abs=0.1)
     assert (scan.pixel_size, Path(record["output"]).stem) == (0.5984, "pepper")
     assert np.median(image[image > 0.015]) == pytest.approx(0.023, rel=0.1)
+
+
+def test_the_molar_needs_only_its_geometry(data):
+    scan = load_scan(data / "molar", angle_range=(0, 240), cone=(476, 476), pixel_size=1)
+    assert known_once(scan, lambda known: known.center).center_at(75) == pytest.approx(75.15, abs=0.3)
 
 
 def test_the_zeiss_chip_is_parallel_counts(data):

@@ -217,8 +217,8 @@ def test_a_cone_has_its_center_row_and_its_lean(origin):
         config = file["entry1/tomo_entry/config"]
         del config["rotation_axis/direction"]
         config["rotation_axis/direction"], config["rotation_axis/position"][2] = [0.1, 0, 1], 0
-    # Rows count upwards and columns along x, however they are stored.
-    assert load_scan(path).center == pytest.approx((31.35, 31.55))
+    # Rows count upwards and columns against x, however they are stored.
+    assert load_scan(path).center == pytest.approx((31.65, 31.45))
 
 
 def test_an_nxtomo_cone_has_its_center_row_and_is_no_helix():

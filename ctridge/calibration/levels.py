@@ -62,7 +62,7 @@ def air(known: Calibration) -> Calibration:
     span = float(np.ptp(value_range(samples)))
     level = find_air(samples, span)
     if evened := scan.corrected and intensity and not scan.flats and not scan.darks:
-        level = air_level(known, samples, span, level)
+        level = air_level(known, samples, level)
     if level is None and intensity and not scan.flats:
         raise CtridgeError(
             f"{scan.name} holds intensities, but has no flat, and no edge of the detector sees air.\n"

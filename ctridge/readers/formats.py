@@ -4,7 +4,7 @@ import glob
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from ctridge.errors import CtridgeError
 from ctridge.inputs import note
@@ -32,8 +32,13 @@ _FORMATS = (
 )
 
 
-def read_scan(path: Path, dataset: str | None, given: Mapping[str, Collection[Path]] | None = None) -> Scan:
-    """What a file, a folder or a glob states. `given` holds the files that the user names for each role."""
+def read_scan(
+    path: Path, dataset: str | None, given: Mapping[str, Collection[Path]] | None = None, described: bool = False
+) -> Scan:
+    """What a file, a folder or a glob states. `given` holds the files that the user names for each role.
+
+    `described` says that the user states the source's distances.
+    """
     if not path.exists() and not glob.has_magic(str(path)):
         raise CtridgeError(f"{path} does not exist.")
     kind = _format(path)
@@ -43,8 +48,9 @@ def read_scan(path: Path, dataset: str | None, given: Mapping[str, Collection[Pa
         note(path)
         scan: Scan = _function(kind.reader)(path, dataset) if kind.entries else _function(kind.reader)(path)
         return scan
-    if of_scanner := _function("scanners.finding:read_scanner")(path, given or {}):
-        return cast(Scan, of_scanner)
+    of_scanner: Scan | None = _function("scanners.finding:read_scanner")(path, given or {}, described)
+    if of_scanner:
+        return of_scanner
     if path.is_dir() or not path.exists():
         return read_folder(path, given or {})
     known = " ".join(kind.suffixes for kind in _FORMATS)

@@ -59,9 +59,13 @@ def check_detector(name: object, views: int, rows: int, columns: int) -> None:
     check_count(f"Views times columns in {name}", views * columns, MAX_RAYS)
 
 
-def not_one_circle(name: object, kind: str) -> CtridgeError:
-    return CtridgeError(
-        f"{name} describes a {kind}, and ctridge has only single circular scans.\nUse the scanner's own software."
+class NotOneCircle(CtridgeError):
+    """A scan that no option can describe."""
+
+
+def not_one_circle(name: object, kind: str, more: str = "") -> NotOneCircle:
+    return NotOneCircle(
+        f"{name} describes a {kind}, and ctridge has only single circular scans.\nUse the scanner's own software.{more}"
     )
 
 

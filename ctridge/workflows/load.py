@@ -79,7 +79,7 @@ def load_scan(
         given = {role: one for role, one in (("flat", flats), ("dark", darks)) if one is not None}
         fields = {role: _field(role, one, source) for role, one in given.items()}
         files = {role: paths for role, (_, paths) in fields.items()}
-        scan = _read(source, dataset, files)
+        scan = _read(source, dataset, files, described=bool(fan or cone))
         if theta is not None:
             scan = _with_theta(scan, theta)
         elif angle_range is not None:
@@ -118,9 +118,11 @@ def _admit(scan: Scan, memory: int | None) -> None:
         check_memory(f"Examining {scan.name}", PROGRAM + needed, memory)
 
 
-def _read(source: Source | np.ndarray | None, dataset: str | None, given: dict[str, list[Path]]) -> Scan:
+def _read(
+    source: Source | np.ndarray | None, dataset: str | None, given: dict[str, list[Path]], described: bool
+) -> Scan:
     if isinstance(source, str | PathLike):
-        return read_scan(Path(source), dataset, given)
+        return read_scan(Path(source), dataset, given, described)
     if dataset is not None:
         raise CtridgeError("--dataset chooses an array of a file, but no file is given.")
     if source is None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ctridge.errors import CtridgeError
 from ctridge.readers.folder import list_files, with_suffix
 from ctridge.readers.images import JPEG_SUFFIXES, LOSSLESS_SUFFIXES
+from ctridge.readers.reading import NotOneCircle
 from ctridge.readers.scanners.bruker import is_bruker, read_bruker
 from ctridge.readers.scanners.nikon import read_nikon
 from ctridge.readers.scanners.series import no_projections, projections, read_series
@@ -30,14 +31,28 @@ _MAKERS: dict[str, Callable[[Path], Stated]] = {
 _log = logging.getLogger(__name__)
 
 
-def read_scanner(source: Path, given: Mapping[str, Collection[Path]]) -> Scan | None:
-    """The scan of a settings file, or of a folder that has one. None for any other file or folder."""
+def read_scanner(source: Path, given: Mapping[str, Collection[Path]], described: bool) -> Scan | None:
+    """The scan of a settings file, or of a folder that has one. None for any other file or folder.
+
+    A folder whose beam the user has `described` can do without settings that cannot be used.
+    """
     if not source.is_dir():
         return next((read_series(source, read(path), given) for path, read in _settings_among([source])), None)
+    try:
+        return _in_folder(source, given)
+    except CtridgeError as error:
+        if not described or isinstance(error, NotOneCircle):
+            raise
+        _log.warning("The scanner's settings are not used: %s", str(error).partition("\n")[0])
+        return None
+
+
+def _in_folder(source: Path, given: Mapping[str, Collection[Path]]) -> Scan | None:
     listed = list_files(source)
     found = [read(path) for path, read in _settings_among(listed) if read is not read_bruker or is_bruker(path)]
     scans: dict[Path, Stated] = {}
-    for stated in sorted(found, key=lambda one: not one.prefixes[0].startswith(one.path.stem)):
+    # A file that is named like the projections is their own. Copies are kept with slices, and with sets of scans.
+    for stated in sorted(found, key=lambda one: one.prefixes[0].rstrip("_") != one.path.stem.rstrip("_")):
         if views := projections(stated):
             scans.setdefault(min(views.values()), stated)
     # Zeiss saves a few views for the measuring of drift beside each scan.

@@ -67,7 +67,7 @@ def read_series(name: Path, stated: Stated, given: Mapping[str, Collection[Path]
         darks=all_pages(fields["dark"]) if "dark" in fields else None,
         corrected=stated.corrected,
         white=stated.white if stated.white > 0 else None,
-        signal="intensity",
+        signal=None if frames.dtype is not None and frames.dtype.kind == "f" else "intensity",  # Not its own files.
         center_row=center_row,
         pixel_size=pitch,
         source=ConeSource(*stated.distances).scaled(pitch),

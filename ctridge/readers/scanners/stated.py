@@ -65,9 +65,11 @@ class Stated:
         )
 
     def check(self) -> None:
+        if "stitched" in self.unsupported:
+            refusal = not_one_circle(self.path, self.unsupported)
+            raise CtridgeError(f"{refusal} For one part alone, {WITHOUT_SETTINGS}.\n{self.summary}")
         if self.unsupported:
-            alone = f" For one part alone, {WITHOUT_SETTINGS}." * ("stitched" in self.unsupported)
-            raise CtridgeError(f"{not_one_circle(self.path, self.unsupported)}{alone}\n{self.summary}")
+            raise not_one_circle(self.path, self.unsupported, f"\n{self.summary}")
         if self.magnification < 1:
             raise CtridgeError(
                 f"{self.path} has the detector before the axis.\n{self.summary}\nMend it, or {WITHOUT_SETTINGS}."
