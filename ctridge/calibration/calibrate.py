@@ -27,6 +27,7 @@ _STAGES = (
     "flaws:zingers",
     "levels:air",
     "levels:object_rows",
+    "repeat:closed_turn",
     "rotation:angles",
     "repeat:repeated_view",
     "check:placed",

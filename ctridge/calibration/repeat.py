@@ -1,13 +1,32 @@
-"""The stage of calibration that leaves out the view with which a scanner ends a full turn."""
+"""The stages of calibration that concern the view with which a scanner ends a full turn: the first one again."""
 
 import logging
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
+from ctridge.corrections.pipeline import sampled
 from ctridge.facts import Calibration
 
+_ALIKE = 0.6  # A repeated view differs by less than this share of what neighbouring views do.
 _log = logging.getLogger(__name__)
+
+
+def closed_turn(known: Calibration) -> Calibration:
+    """Where the settings give no angles, such a view proves that no file is missing at the end."""
+    scan = known.scan
+    if not scan.may_repeat or known.angles is not None or scan.views < 4:
+        return known
+    if {0, 1, scan.views - 2, scan.views - 1} & set(known.dropped):
+        return known
+    ends = sampled(known).values[[0, 1, -2, -1]]
+    first, second, before, last = scipy.ndimage.uniform_filter1d(ends, max(3, scan.columns // 32), axis=2)
+    step = min((one - other).std() for one in (first, last) for other in (second, before))
+    if (last - first).std() >= _ALIKE * step:
+        return known
+    _log.info("The data show %d even views over a full turn.", scan.views)
+    return known.found(angles=np.linspace(0, -360 if scan.clockwise else 360, scan.views))
 
 
 def repeated_view(known: Calibration) -> Calibration:

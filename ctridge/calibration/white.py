@@ -63,7 +63,7 @@ def _sides(rows: Array, width: int) -> Array:
 
 def _darkens_inwards(ends: Array, columns: int) -> bool:
     half = ends.shape[1] // 2
-    return half > 0 and float(np.median(ends[:, -half:] - ends[:, :half])) > _SLOPE * half / (columns / 2)
+    return bool(half and np.median(ends[:, -half:] - ends[:, :half]) > _SLOPE * half / (columns / 2))
 
 
 def _coarse(view: Array) -> Array:

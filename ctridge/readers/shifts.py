@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,13 +18,11 @@ def aligned(scan: Scan) -> Scan:
     if shifts is None or frames.order != (0, 1, 2):
         return scan
 
-    @cache
-    def dark_and_beam() -> tuple[Array, Array]:
-        dark, flat = _mean(scan.darks, shape, 0), _mean(scan.flats, shape, 1)
-        return dark, np.where(flat > dark, flat - dark, np.float32(np.nan)) if scan.flats else flat
+    dark, flat = _mean(scan.darks, shape, 0), _mean(scan.flats, shape, 1)
+    beam = np.where(flat > dark, flat - dark, np.float32(np.nan)) if scan.flats else flat
 
     def moved(view: int, rows: Sequence[int]) -> Array:
-        (dark, beam), (down, right) = dark_and_beam(), shifts[view]
+        down, right = shifts[view]
         with np.errstate(all="ignore"):
             shadow = _between((frames.read([view], axis=0)[0] - dark) / beam, np.array(rows) - down)
             shadow = _between(shadow.T, np.arange(shape[2]) - right).T
