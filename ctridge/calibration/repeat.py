@@ -9,7 +9,7 @@ import scipy
 from ctridge.corrections.pipeline import sampled
 from ctridge.facts import Calibration
 
-_ALIKE = 0.6  # A repeated view differs by less than this share of what neighbouring views do.
+_ALIKE = 0.75  # A repeated view differs by less than this share of what neighbouring views do.
 _log = logging.getLogger(__name__)
 
 
