@@ -59,7 +59,7 @@ def _in_folder(source: Path, given: Mapping[str, Collection[Path]]) -> Scan | No
     containers = [path for path in with_suffix(listed, [".txrm"]) if not path.stem.lower().endswith("_drift")]
     if len(choices := sorted([one.path for one in scans.values()] + containers)) > 1:
         names = "".join(f"\n  {path}" for path in choices[:20])
-        raise CtridgeError(f"{source} has several scans, and they are not stitched:{names}\nGive one of these files.")
+        raise CtridgeError(f"{source} has several scans, which ctridge does not stitch:{names}\nGive one of these.")
     if choices:
         _log.info("Reading %s.", choices[0])
     if containers:
