@@ -26,7 +26,8 @@ MAX_THREADS = 256
 PIXEL_SIZES = (1e-9, 1e6)
 
 DETAIL_WIDTH, FEATURE_WIDTH = 4, 40  # Of the spot and the disc whose losses ridge reports.
-FEW_VIEWS = 200  # Up to this many, --method auto is TV.
+FEW_VIEWS = 200  # Up to this many, --method auto is TV, ...
+MOST_VOXELS_FOR_TV = 300_000_000  # ... unless a cone's volume has more voxels than this.
 FEATURES_FOR_TWO, FEATURES_FOR_ALL = 10, 20
 SWEEP_TAUS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10000.0)
 SWEEP_SIGMAS = (1.0, 2.0, 3.0, 5.0, 7.0)

@@ -44,6 +44,8 @@ class Result:
     """The share of the data that the check of the scan's description left unexplained."""
     warnings: tuple[str, ...] = ()
     """Flaws of the scan that could not be mended."""
+    center_row: float | None = None
+    """Of a cone, the unbinned row that is level with the source."""
 
     @property
     def method(self) -> str:
@@ -74,6 +76,7 @@ class Result:
         names = ("method", "tau", "sigma", "views", "center", "size", "iterations", "converged", "pixel_size", "unit")
         return {name: getattr(self, name) for name in names} | {
             **self.recipe.settings(),
+            **({} if self.center_row is None else {"center_row": self.center_row}),
             "slices": len(self.rows),
             "first_row": self.rows[0],
             "bin": self.rows.step,

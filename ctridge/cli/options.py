@@ -128,7 +128,7 @@ DESCRIBING = {
         "Of a cone, the row that is level with the source. Default: what the file states, else the middle.",
     ),
     "footprint": option("--footprint", limits.FOOTPRINTS, "A pixel's shadow. Default: joseph; linear for course data."),
-    "reference": option("--reference IMAGE", FILE, "The true image, for PSNR and SSIM."),
+    "reference": option("--reference IMAGE", FILE, "The true image, or one for each row, for PSNR and SSIM."),
 }
 scan_options = together(
     option("--angles N", Listed(VIEWS, VIEWS), "Use N evenly spread views. Default: all. sweep takes a list: 8,16."),

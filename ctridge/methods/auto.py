@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Self, cast
 
-from ctridge.limits import FEW_VIEWS
+from ctridge.limits import FEW_VIEWS, MOST_VOXELS_FOR_TV
 from ctridge.methods.fbp import Fbp
 from ctridge.methods.method import Method
 from ctridge.methods.tv import Tv
@@ -39,6 +40,8 @@ class Auto(Method):
         tv, fbp = _TrueTv(**Tv.defaults({})), Fbp(cutoff="auto")
         if signed:
             return fbp, "for data that are partly negative. With few views, --method kernel gives a cleaner image."
+        if math.prod(beam.image_shape) > MOST_VOXELS_FOR_TV:
+            return fbp, "for a volume this large. --method tv gives less noise, and with --bin takes far less memory."
         if widest_gap(beam.angles, 180) > _SMALL_WEDGE:
             return tv, "for less than a half turn. ctridge compare shows the other methods."
         if beam.views <= FEW_VIEWS:

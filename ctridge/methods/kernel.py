@@ -9,6 +9,7 @@ from ctridge.methods.penalised import Penalised, tolerance
 from ctridge.option import Option
 
 if TYPE_CHECKING:
+    from ctridge.geometry import Beam
     from ctridge.projection.projector import Projector
     from ctridge.quality.judge import Judge
     from ctridge.solvers.slice import Solve
@@ -39,6 +40,9 @@ class Kernel(Penalised):
 
         solver = KernelRidge(projector, self.kernel, self.length_scale)
         return lambda one, tick: solver.solve(one.sinogram, self.tau, self.tol, self.limit, tick)[0]
+
+    def margin(self, beam: Beam) -> int:
+        return 8 + round(beam.size / 10 + 2 * (self.length_scale or beam.size / 10))
 
     def choose(self, judge: Judge) -> Self:
         from ctridge.quality.search import least_at

@@ -122,6 +122,10 @@ class Method(ABC):
         """Adapted to the geometry, which it may refuse. `alone` says that one solve is the whole job."""
         return self
 
+    def margin(self, beam: Beam) -> int:
+        """The slices on each side of a cone's slab that are solved too, so that it equals that of the whole volume."""
+        return 6
+
     def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
         """Besides images and sinograms: what all solves share, what each holds, and what choosing does."""
         return 0, 0, 0

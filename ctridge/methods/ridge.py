@@ -56,6 +56,11 @@ class Ridge(Penalised):
         small = beam.matrix_entries <= min(_STORED_ENTRIES, _STORED_ENTRIES_TIMES_STEPS / steps)
         return self.using(projector="matrix") if small else self
 
+    def margin(self, beam: Beam) -> int:
+        """Measured. With no prior to hold them, the waves that a cone hardly sees reach far."""
+        weakness = 1 if self.tau == "auto" else beam.views / max(self.tau, beam.views / 100)
+        return 8 + int(beam.size / 10 * weakness**0.3)
+
     def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
         return 16 * beam.matrix_entries * self.stored, 0, 0
 

@@ -13,17 +13,18 @@ _SSIM_WINDOW = 7
 _SSIM_ROWS = 64  # At a time, to stay in cache.
 
 
-def reference_scores(image: Array, reference: Array | None) -> Scores:
-    """RMSE, PSNR and SSIM over the whole image, with the reference's range as the peak.
+def reference_scores(image: Array, reference: Array | None, peak: float | None = None) -> Scores:
+    """RMSE, PSNR and SSIM over the whole image. The `peak` defaults to the reference's range.
 
     A score that is undefined or infinite is None.
     """
     if reference is None:
         return {}
-    rmse, ssim, peak = math.sqrt(np.mean((image - reference.astype(np.float64)) ** 2)), math.nan, np.ptp(reference)
+    rmse, ssim = math.sqrt(np.mean((image - reference.astype(np.float64)) ** 2)), math.nan
+    peak = float(np.ptp(reference)) if peak is None else peak
     if peak and len(reference) >= _SSIM_WINDOW:
         ssim = _structural_similarity(reference / peak, image / peak)
-    return pooled_scores([rmse], [ssim], reference)
+    return pooled_scores([rmse], [ssim], peak)
 
 
 def _structural_similarity(one: Array, other: Array) -> float:
@@ -46,10 +47,10 @@ def _structural_similarity(one: Array, other: Array) -> float:
     return total / rows
 
 
-def pooled_scores(rmses: ArrayLike, ssims: ArrayLike, reference: Array | None) -> Scores:
-    """Those of a volume, from its slices'."""
-    if reference is None:
+def pooled_scores(rmses: ArrayLike, ssims: ArrayLike, peak: float | None) -> Scores:
+    """Those of a volume, from its slices'. With no reference there is no `peak`."""
+    if peak is None:
         return {}
-    rmse, ssim, peak = math.sqrt(np.mean(np.square(rmses))), float(np.mean(np.asarray(ssims))), float(np.ptp(reference))
+    rmse, ssim = math.sqrt(np.mean(np.square(rmses))), float(np.mean(np.asarray(ssims)))
     psnr = 20 * math.log10(peak / rmse) if peak and rmse else None
     return {"rmse": rmse, "psnr": psnr, "ssim": None if math.isnan(ssim) else ssim}

@@ -2,19 +2,23 @@
 
 import numpy as np
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, runs
 from ctridge.calibration.grid import fit_to
 from ctridge.corrections.binning import bin_columns
 from ctridge.errors import CtridgeError
 from ctridge.scan import Scan
 
+_VALUES_AT_ONCE = 1_000_000
 
-def fitted_reference(scan: Scan, size: int, factor: int) -> Array | None:
-    """A user's must have that `size` already. A simulated scan's is cropped, and binned by `factor`."""
+
+def true_slice(scan: Scan, row: int, size: int, factor: int) -> Array | None:
+    """Of the slice that starts at `row`. A user's one image must have that `size`; others are cropped and binned."""
     reference = scan.reference
-    if reference is None:
+    if scan.true_volume:
+        reference = scan.true_volume.read(range(row, min(row + factor, scan.rows)), axis=0).mean(axis=0)
+    elif reference is None:
         return None
-    if scan.origins.get("reference") == "option":
+    elif scan.origins.get("reference") == "option":
         if reference.shape == (size, size):
             return reference
         raise CtridgeError(
@@ -25,6 +29,14 @@ def fitted_reference(scan: Scan, size: int, factor: int) -> Array | None:
     fine = reference if (len(reference) - size * factor) % 2 == 0 else reference.repeat(2, axis=0).repeat(2, axis=1)
     block = factor * len(fine) // len(reference)
     return bin_columns(bin_columns(fit_to(fine, size * block), block).T, block).T
+
+
+def true_range(scan: Scan, image: Array | None) -> float | None:
+    """That of the whole true volume, so that an empty slice has scores too; or else that of the true `image`."""
+    if not (volume := scan.true_volume):
+        return None if image is None else float(np.ptp(image))
+    slabs = (volume.read(some, axis=0) for some in runs(range(scan.rows), _VALUES_AT_ONCE // volume.shape[2] ** 2 + 1))
+    return float(np.ptp([(slab.min(), slab.max()) for slab in slabs]))
 
 
 def check_unit(scan: Scan, reference: Array, view_sum: float, cropped: bool) -> None:

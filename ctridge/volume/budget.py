@@ -1,6 +1,8 @@
 """How many slices to read, and to solve, at a time. All sizes are in bytes."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -29,6 +31,17 @@ class Storage(NamedTuple):
         return Storage(sum(one.resident for one in stacks), decoding, staging)
 
 
+class Shared(NamedTuple):
+    """Where neighbouring slabs need many of the same rows. They are then few and thick, and solved one at a time."""
+
+    solving: Callable[[int], int]
+    """For a slab of so many slices."""
+    enough: int
+    """The slices beyond which a thicker slab would save little."""
+    finished: int
+    """For each slice of a slab that is done."""
+
+
 @dataclass(frozen=True)
 class Needs:
     """What a job takes."""
@@ -50,6 +63,7 @@ class Needs:
     margin: int = 0
     """Slices' worth of rows that are read and corrected beside each slab."""
     advice: str = ""
+    shared: Shared | None = None
 
     @property
     def held(self) -> int:
@@ -58,8 +72,14 @@ class Needs:
     def check(self, memory: int | None) -> None:
         """Refuse a stated `memory` that one slice does not fit in. The default is only a guide."""
         slabs = self.solving + self.passing * (1 + 2 * self.overlap) * min(self.slices, 2)
-        most = max(slabs, self.before, self.storage.staging * (self.slices > 1))
-        check_memory(f"One slice of {self.name}", self.held + most, memory, self.advice)
+        slabs = self.solving + self.shared.solving(1) if self.shared else slabs
+        most = self.held + max(slabs, self.before, self.storage.staging * bool(self.slices > 1 or self.shared))
+        check_memory(f"One slice of {self.name}", most, memory, self.advice)
+        if self.shared and memory is None and most > usable_memory():
+            raise CtridgeError(
+                f"One slice of {self.name} needs about {most / 1e9:.3g} GB, with the slices that its rays cross, and "
+                f"this machine has {usable_memory() / 1e9:.3g} GB.\nUse a larger one{self.advice}."
+            )
 
 
 @dataclass(frozen=True)
@@ -74,10 +94,16 @@ class Budget:
     """Slabs that may be under way elsewhere, and so come back all at once."""
 
     @staticmethod
-    def of(needs: Needs, threads: int, memory: int | None) -> "Budget":
+    def of(needs: Needs, threads: int, memory: int | None, remote: bool = False) -> "Budget":
         if needs.slices == 1:
             return Budget(1, 1, 0, 1)
         room = (memory or int(_SHARE_OF_MACHINE * usable_memory())) - needs.held
+        if shared := needs.shared:
+            most = min(shared.enough, math.ceil(needs.slices / threads) if remote else needs.slices)
+            fitting = max(1, bisect_right(range(1, most + 1), room - needs.solving, key=shared.solving))
+            slices = math.ceil(needs.slices / math.ceil(needs.slices / fitting))
+            spare = max(0, room - needs.solving - shared.solving(slices))
+            return Budget(1, slices, spare, max(2, room // (2 * slices * shared.finished)))
         least = needs.passing * (1 + 2 * needs.overlap)
         solvers = max(1, min(threads, needs.slices, (room - least) // (needs.solving + least)))
         room -= solvers * needs.solving

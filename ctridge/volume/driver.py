@@ -27,11 +27,11 @@ class Running:
 
 def run(job: Job, wanted: Sequence[int], sink: Callable[[Slab], object], how: Running, folder: Path | None) -> None:
     """Solve the `wanted` slices. Decoded readings go in `folder`, or with none in a temporary one."""
-    budget, single = Budget.of(job.needs, how.executor.threads(), how.memory), job.needs.slices == 1
-    slabs = runs(wanted, budget.slices)
+    budget = Budget.of(job.needs, how.executor.threads(), how.memory, how.executor.remote)
+    slabs, single = runs(wanted, budget.slices), job.needs.slices == budget.slices
     with ExitStack() as stack:
         stack.enter_context(single_blas_thread())
-        if len(slabs) > 1 or how.executor.remote:
+        if len(slabs) > 1 or how.executor.remote or job.needs.shared:
             job.stage(slabs, Stage(None if how.executor.remote else budget.spare, folder, stack, how.progress))
         tick = stack.enter_context(how.progress(*(("Solving", None) if single else ("Slices", len(wanted)))))
         for slab in stack.enter_context(closing(how.executor.run(job, slabs, budget, tick if single else no_tick))):

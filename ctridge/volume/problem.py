@@ -1,25 +1,34 @@
 """From a calibrated scan to the slices that methods solve: binned, with the chosen views, on a grid that holds them."""
 
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from ctridge.arrays import Array, Indices
+from ctridge.arrays import Array, Indices, runs
 from ctridge.block import Block
 from ctridge.calibration.grid import covering_size
 from ctridge.calibration.signal import negative_share
 from ctridge.corrections.binning import bin_columns, binned_center
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.facts import Calibration
-from ctridge.geometry import Beam
+from ctridge.geometry import Beam, Solid
 from ctridge.geometry.angles import choose_views
 from ctridge.projection.projector import Projector
 from ctridge.quality.reference import check_unit
 from ctridge.solvers.slice import Slice
+from ctridge.volume import slabs
 from ctridge.volume.region import Region
+
+_RAYS_AT_ONCE, _ROWS_PER_LOOK = 2_000_000, 4
+
+
+def rows_at_once(beam: Beam, factor: int, margin: int) -> int:
+    """How many binned rows of a slab are read and corrected together. The corrections need a `margin` of rows."""
+    return max(1, _RAYS_AT_ONCE // (beam.views * beam.columns * factor**2), 4 * margin // factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +41,8 @@ class Problem:
     """The chosen ones."""
     mended: Mapping[str, int] = field(default_factory=dict)
     """What the corrections counted in the region, once it has been read."""
+    shown: int = 0
+    """Where the region is one slice of a slab that is posed, its place in that."""
 
     @staticmethod
     def of(known: Calibration, region: Region, grid: int | None = None) -> "Problem":
@@ -61,6 +72,11 @@ class Problem:
     def beam(self) -> Beam:
         return self.scanner.select(self.views)
 
+    @cached_property
+    def solid(self) -> Solid | None:
+        """The same with all rows, if rays cross slices. `beam` is then that of the source's plane."""
+        return slabs.solid_of(self.known.scan, self.beam, self.region.rows.step)
+
     @property
     def pipeline(self) -> Pipeline:
         return Pipeline(self.known, self.region.corrections)
@@ -73,9 +89,28 @@ class Problem:
     def negative_share(self) -> float:
         return negative_share(self.typical().sinogram)
 
-    def typical(self) -> Slice:
-        """The slice on which settings are chosen. It is the same whichever rows are asked for."""
-        return self.slices(range(self.typical_row, self.typical_row + 1))[0]
+    def typical(self, coupled: bool = False) -> Slice:
+        """The slice, or if its prior is `coupled` a cone's slab, on which settings are chosen.
+
+        It is the same whichever rows are asked for.
+        """
+        if not (coupled and self.solid):
+            return self.slices(range(self.typical_row, self.typical_row + 1))[0]
+        part = slabs.typical(self.solid, self.typical_row // self.region.rows.step)
+        return self.slab(part, range(0), self.pipeline.read(self.unbinned(part.rows)))
+
+    def one_slice(self, margin: Callable[[Beam], int]) -> tuple["Problem", Slice]:
+        """The region's, with all views. Of a cone it is a slab, with a `margin`, and the problem knows its place."""
+        everything, first = self.with_views(None), self.region.rows[0] // self.region.rows.step
+        if not self.solid:
+            return self, everything.slices(self.region.rows)[0]
+        part = slabs.solved(self.solid, own := range(first, first + 1), margin(self.solid))
+        whole = everything.slab(part, own, self.pipeline.read(self.unbinned(part.rows)))
+        return replace(self, shown=first - part.slices.start), whole
+
+    def picked(self, solved: Array) -> Array:
+        """The region's slice in a solution of `one_slice`."""
+        return solved[self.shown] if self.solid else solved
 
     def lean(self) -> "Problem":
         """With only those sampled rows that choosing the settings, or solving one slice, would read again."""
@@ -104,16 +139,49 @@ class Problem:
         block = self.pipeline(self.detector_rows(rows), readings)
         return [self._slice(block.part(self._binned_rows(row)), threads or self.region.threads) for row in rows]
 
+    def unbinned(self, rows: range) -> range:
+        """The detector rows of these binned ones."""
+        return self.detector_rows(range(rows.start * self.region.rows.step, rows[-1] * self.region.rows.step + 1))
+
+    def slab(
+        self, part: slabs.Part, own: range, readings: Block | None, threads: int | None = None, alone: bool = True
+    ) -> Slice:
+        """What was mended is counted in its `own` rows. One that is not `alone` is one term of a sum over rows.
+
+        Such a term ends in rows of zeros, since FDK carries its outermost rows on.
+        """
+        assert self.solid
+        step, pipeline, mended, weights = self.region.rows.step, self.pipeline, Counter[str](), None
+        rows = part.rows if alone else range(max(part.rows.start - 1, 0), min(part.rows.stop + 1, self.solid.rows))
+        sinogram, grid = np.zeros((self.views.size, len(rows), self.beam.columns), np.float32), self.scanner.size
+        for some in runs(part.rows, rows_at_once(self.scanner, step, pipeline.margin)):
+            block = pipeline(self.unbinned(some), readings)
+            for row in some:
+                one = block.part(self._binned_rows(row * step))
+                sinogram[:, row - rows.start] = (values := self._binned(one.values))[self.views]
+                mended.update(one.totals if row in own else {})
+                if alone and one.weights is not None:
+                    weights = np.ones_like(sinogram) if weights is None else weights
+                    weights[:, row - rows.start] = self._binned(one.weights)[self.views]
+                if alone and row % _ROWS_PER_LOOK == 0:
+                    grid = max(grid, self._grid(values, row * step))
+        beam = replace(self.solid.part(rows, part.slices), size=grid)
+        return Slice(Projector(beam, threads or self.region.threads), sinogram, weights, dict(mended))
+
     def _binned_rows(self, row: int) -> range:
         return range(row, min(row + self.region.rows.step, self.known.scan.rows))
 
-    def _slice(self, block: Block, threads: int | None) -> Slice:
-        def binned(values: Array) -> Array:
-            return bin_columns(values.mean(axis=1) if len(block.rows) > 1 else values[:, 0], self.region.rows.step)
+    def _binned(self, values: Array) -> Array:
+        return bin_columns(values.mean(axis=1) if values.shape[1] > 1 else values[:, 0], self.region.rows.step)
 
-        row, sinogram, grid = block.rows[0], binned(block.values), self.scanner.size
-        if self.known.scan.size is None and row not in self.known.rows:  # It may be wider than the sampled ones.
-            grid = covering_size(sinogram[:, None], self.scanner, self.known.span)
-        projector = Projector(replace(self.beam, center=self.binned(self.center(row)), size=grid), threads)
-        weights = None if block.weights is None else binned(block.weights)[self.views]
-        return Slice(projector, sinogram[self.views], weights, block.totals)
+    def _grid(self, sinogram: Array, row: int) -> int:
+        """The object may be wider here than in the sampled rows."""
+        if self.known.scan.size is None and row not in self.known.rows:
+            return covering_size(sinogram[:, None], self.scanner, self.known.span)
+        return self.scanner.size
+
+    def _slice(self, block: Block, threads: int | None) -> Slice:
+        row, sinogram = block.rows[0], self._binned(block.values)
+        beam = replace(self.beam, center=self.binned(self.center(row)), size=self._grid(sinogram, row))
+        weights = None if block.weights is None else self._binned(block.weights)[self.views]
+        return Slice(Projector(beam, threads), sinogram[self.views], weights, block.totals)

@@ -1,7 +1,8 @@
 """The driver's job of reconstructing: read some rows, correct them, solve their slices and score those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ctridge.geometry import Beam
 from ctridge.methods.method import Method
 from ctridge.progress import Tick
 from ctridge.quality.metrics import reference_scores
+from ctridge.quality.reference import true_slice
 from ctridge.regression.solution import Solution
 from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice, Solve
@@ -25,10 +27,9 @@ from ctridge.volume.staging import Stage
 _COPIES_OF_READINGS, _SCORING = 5, 8
 
 
-def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:
-    """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab."""
+def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: int) -> Needs:
     image, sinogram, (shared, each, choice) = 4 * beam.size**2, 4 * beam.views * beam.columns, method.extra_bytes(beam)
-    solving = max(method.solving[0], _SCORING * (region.reference is not None)) * image + method.solving[1] * sinogram
+    solving = max(method.solving[0], _SCORING * (region.peak is not None)) * image + method.solving[1] * sinogram
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
     row = _COPIES_OF_READINGS * 4 * sum(part.shape[0] for part in scan.stacks.values()) * scan.columns
     margins, libraries = 2 * row * margin, sum(one.library for one in CORRECTIONS if one.runs(region.corrections))
@@ -51,30 +52,37 @@ def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int
 
 
 class Reconstruction:
-    def __init__(self, problem: Problem, method: Method) -> None:
-        self.problem, self.method = problem, method
-        self.needs = needs_of(problem.known.scan, problem.region, problem.beam, method, problem.pipeline.margin)
+    def __init__(self, problem: Problem, method: Method, needs: Needs) -> None:
+        self.problem, self.method, self.needs, self.staged = problem, method, needs, False
         self._prepared: tuple[tuple[float, int], Solve] | None = None
 
     def stage(self, slabs: Sequence[range], stage: Stage) -> None:
-        known, rows = self.problem.known, self.problem.detector_rows(self._rows(range(slabs[0].start, slabs[-1].stop)))
-        stacks = stage(known.scan.stacks, self.problem.pipeline.widened(rows))
+        known, rows = self.problem.known, self._rows_read(range(slabs[0].start, slabs[-1].stop))
+        stacks, self.staged = stage(known.scan.stacks, self.problem.pipeline.widened(rows)), True
         self.problem = replace(self.problem, known=replace(known, scan=replace(known.scan, **stacks), sample=None))
 
-    def read(self, slab: range) -> Block:
-        return self.problem.pipeline.read(self.problem.detector_rows(self._rows(slab)))
+    def read(self, slab: range) -> Block | None:
+        return self.problem.pipeline.read(self._rows_read(slab))
 
-    def solve(self, slab: range, readings: Block, threads: int, tick: Tick) -> Slab:
-        region, rows = self.problem.region, self._rows(slab)
-        slices, skipped = self.problem.slices(rows, readings, threads), rows.index(region.rows[slab.start])
+    def solve(self, slab: range, readings: Block | None, threads: int, tick: Tick) -> Slab:
+        rows = self._rows(slab)
+        slices, skipped = self.problem.slices(rows, readings, threads), rows.index(self.problem.region.rows[slab.start])
+        solutions = self.method.solve_slab(slices, lambda one: self._solve(one, tick), tick)
+        solved = zip(solutions, (one.mended for one in slices), strict=True)
+        return self._finished(slab, islice(solved, skipped, skipped + len(slab)))
+
+    def _finished(self, slab: range, solved: Iterable[tuple[Solution, Mapping[str, int]]]) -> Slab:
+        """From each slice's solution, and what was mended in its rows."""
+        region = self.problem.region
         images = np.empty((len(slab), region.size, region.size), np.float32)
         records = np.zeros(len(slab), journal_type(region.size))
-        solutions = self.method.solve_slab(slices, lambda one: self._solve(one, tick), tick)
-        for index, (one, solution) in enumerate(zip(slices, solutions, strict=True), -skipped):
-            if 0 <= index < len(slab):
-                images[index] = region.finish(solution.values, self.method.sigma)
-                records[index] = self._record(images[index], one, solution)
+        for index, (solution, mended) in enumerate(solved):
+            images[index] = region.finish(solution.values, self.method.sigma)
+            records[index] = self._record(region.rows[slab[index]], images[index], solution, mended)
         return Slab(slab.start, images, records)
+
+    def _rows_read(self, slab: range) -> range:
+        return self.problem.detector_rows(self._rows(slab))
 
     def _rows(self, slab: range) -> range:
         """With the method's overlap, which may lie outside the region, so that pieces of a volume join."""
@@ -90,8 +98,10 @@ class Reconstruction:
             prepared = self._prepared = geometry, self.method.prepare(one.projector)
         return prepared[1](one, tick)
 
-    def _record(self, image: Array, one: Slice, solution: Solution) -> tuple[object, ...]:
-        scores, middle = reference_scores(image, self.problem.region.reference), len(image) // 2
+    def _record(self, row: int, image: Array, solution: Solution, mended: Mapping[str, int]) -> tuple[object, ...]:
+        scan, region, middle = self.problem.known.scan, self.problem.region, len(image) // 2
+        reference = true_slice(scan, row, region.size, region.rows.step) if scan.true_volume else region.reference
+        scores = reference_scores(image, reference, region.peak)
         rmse, ssim = (np.nan if scores.get(name) is None else scores[name] for name in ("rmse", "ssim"))
-        counts = (one.mended.get(name, 0) for name in COUNTED)
+        counts = (mended.get(name, 0) for name in COUNTED)
         return image[middle], image[:, middle], rmse, ssim, solution.iterations, solution.converged, *counts, True

@@ -12,7 +12,7 @@ from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Beam
 from ctridge.geometry.angles import even_angles
 from ctridge.limits import MAX_BIN, MAX_THREADS, MAX_VALUES_HELD
-from ctridge.quality.reference import fitted_reference
+from ctridge.quality.reference import true_range, true_slice
 from ctridge.scan import Scan
 from ctridge.solvers.filters import gaussian
 
@@ -28,6 +28,9 @@ class Region:
     pixel_width: float
     """Of an image pixel, in the length unit of the results."""
     reference: Array | None
+    """The true image of its middle slice."""
+    peak: float | None
+    """The range of the truth, for scores."""
     corrections: dict[str, Any]
     """The options of those that are asked for."""
     threads: int | None
@@ -59,9 +62,19 @@ class Region:
             scan.source.check_rows(scan.name, scan.rows)
         size = (scan.size or scan.columns) // factor if size is None else size
         beam = scan.source.scaled(factor).beam(size, views, scan.columns // factor, footprint=scan.footprint)
-        reference = fitted_reference(scan, size, factor)
         rows, width = _rows(scan, slices, factor), factor * scan.pixel_at_axis
-        return Region(rows, beam, width, reference, corrections, threads, control, sized or reference is not None)
+        reference = true_slice(scan, rows[len(rows) // 2], size, factor)
+        return Region(
+            rows,
+            beam,
+            width,
+            reference,
+            true_range(scan, reference),
+            corrections,
+            threads,
+            control,
+            sized or reference is not None,
+        )
 
     @property
     def size(self) -> int:

@@ -22,8 +22,8 @@ from ctridge.result import Result
 from ctridge.scan import Scan
 from ctridge.volume.driver import Running
 from ctridge.volume.executors import Executor
+from ctridge.volume.jobs import job_of
 from ctridge.volume.problem import Problem
-from ctridge.volume.reconstruction import Reconstruction
 from ctridge.workflows.findings import corrections_made, say_findings
 from ctridge.workflows.reconstruct import in_memory
 from ctridge.workflows.steps import one_row, settled
@@ -71,7 +71,7 @@ def _preview(known: Calibration, options: dict[str, Any]) -> Result:
         options["bin"] = min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN)
     problem = Problem.of(known, one_row(scan, 1, **{"angles": min(scan.views, _PREVIEW_VIEWS)} | options))
     method = settled(problem, method_named("fbp", cutoff="auto"), no_progress)
-    return in_memory(Reconstruction(problem, method), Running(Executor()))
+    return in_memory(job_of(problem, method), Running(Executor()))
 
 
 def _findings(known: Calibration, fit: Fit | None) -> list[Fact]:

@@ -24,7 +24,7 @@ from ctridge.inputs import Inputs
 from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_ROWS, MAX_TILT, PIXEL_SIZES, SIGNALS
 from ctridge.readers.container import angles_in, find_entry
 from ctridge.readers.fields import named_field, read_field
-from ctridge.readers.finished import read_image
+from ctridge.readers.finished import open_finished, read_image
 from ctridge.readers.formats import entries_of, file_and_array, has_entries, read_scan
 from ctridge.readers.reading import check_detector, check_numbers
 from ctridge.readers.shifts import aligned
@@ -262,8 +262,18 @@ def _with_geometry(scan: Scan, pixel_size: float | None, fan: Distances | None, 
 def _with_reference(scan: Scan, reference: Source | np.ndarray | None) -> Scan:
     if reference is None:
         return scan
+    files = scan.files if isinstance(reference, np.ndarray) else (*scan.files, Path(reference))
     if isinstance(reference, np.ndarray):
-        check_numbers("The reference", reference.shape, reference.dtype, (2,))
-        return scan.stating("option", reference=reference.astype(np.float32))
-    image, _ = read_image(Path(reference))
-    return replace(scan.stating("option", reference=image), files=(*scan.files, Path(reference)))
+        check_numbers("The reference", reference.shape, reference.dtype, (2, 3))
+        pages = Frames.of(np.array(reference, ndmin=3, copy=None))
+    else:
+        pages = open_finished(Path(reference)).pages
+    if pages.shape[0] == 1:
+        image = pages.read([0], axis=0)[0] if isinstance(reference, np.ndarray) else read_image(Path(reference))[0]
+        return replace(scan.stating("option", reference=image), true_volume=None, files=files)
+    if pages.shape[0] != scan.rows or pages.shape[1] != pages.shape[2]:
+        raise CtridgeError(
+            f"The reference has {pages.shape[0]} pages of {pages.shape[1]} × {pages.shape[2]} pixels.\n"
+            f"Give one image, or a square one for each of the {scan.rows} rows of {scan.name}."
+        )
+    return replace(scan.stating("option", true_volume=pages), reference=None, files=files)

@@ -11,9 +11,11 @@ from ctridge.result import Result
 from ctridge.scan import Scan
 from ctridge.volume.driver import Running, collected
 from ctridge.volume.executors import Executor
+from ctridge.volume.jobs import job_of, needs_of
 from ctridge.volume.problem import Problem
-from ctridge.volume.reconstruction import Reconstruction, needs_of
+from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.region import Region
+from ctridge.volume.slabs import solid_of
 from ctridge.workflows.steps import calibrated, resolved, settled, volume_result
 
 
@@ -42,15 +44,17 @@ def reconstruct(
 
 def prepared(scan: Scan, region: Region, method: Method, how: Running) -> Reconstruction:
     """Calibrate the scan and choose what is open. The grid may be wider than the output, so it is checked again."""
-    likely = (method.choice(region.beam)[0] if isinstance(method, Auto) else method).fitted(region.beam)
+    beam = solid_of(scan, region.beam, region.rows.step) or region.beam
+    likely = (method.choice(beam)[0] if isinstance(method, Auto) else method).fitted(beam)
     needs_of(scan, region, region.beam, likely).check(how.memory)  # Before any data are read.
     problem = Problem.of(calibrated(scan, region), region).lean()
-    needs_of(scan, problem.region, problem.beam, likely, problem.pipeline.margin).check(how.memory)
+    if not problem.solid:  # There the grid may change the choice.
+        needs_of(scan, problem.region, problem.beam, likely, problem.pipeline.margin).check(how.memory)
     method = resolved(problem, method)
     # A row of a stack is solved as its neighbours are.
-    method = method.fitted(problem.beam, alone=scan.rows == 1 and not method.open)
+    method = method.fitted(problem.solid or problem.beam, alone=scan.rows == 1 and not method.open)
     needs_of(scan, problem.region, problem.beam, method, problem.pipeline.margin).check(how.memory)
-    return Reconstruction(problem, settled(problem, method, how.progress))
+    return job_of(problem, settled(problem, method, how.progress))
 
 
 def in_memory(job: Reconstruction, how: Running) -> Result:

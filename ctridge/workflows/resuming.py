@@ -20,9 +20,10 @@ from ctridge.readers.reading import reading
 from ctridge.scan import Scan
 from ctridge.volume.driver import Running
 from ctridge.volume.identity import Identity, cannot_resume
+from ctridge.volume.jobs import job_of, needs_of
 from ctridge.volume.lock import LOCK
 from ctridge.volume.problem import Problem
-from ctridge.volume.reconstruction import Reconstruction, needs_of
+from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.region import Region
 from ctridge.volume.unfinished import Unfinished
 from ctridge.workflows.findings import say_warnings
@@ -103,7 +104,7 @@ def resumed(
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
     known = calibrate(scan, region.control._replace(corrections=tuple(stored["corrections"]), check=False))
     known = replace(known, center=center, **{name: stored[name] for name in _FOUND if name in stored})
-    job = Reconstruction(Problem.of(known, region, grid), method)
+    job = job_of(Problem.of(known, region, grid), method)
     job.needs.check(how.memory)
     if stored.get("ctridge") != __version__ and not _would_join(job, work):
         _log.warning(

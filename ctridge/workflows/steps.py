@@ -1,6 +1,7 @@
 """The steps that the workflows share, from a scan to a result."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -45,11 +46,11 @@ def one_row(scan: Scan, panels: int, **options: Any) -> Region:
     return region
 
 
-def posed(scan: Scan, panels: int, **options: Any) -> tuple[Problem, Slice]:
+def posed(scan: Scan, panels: int, methods: Sequence[Method], **options: Any) -> tuple[Problem, Slice]:
     """That slice with all of the scan's views, of which the problem's `views` are the chosen ones."""
     region = one_row(scan, panels, **options)
     problem = Problem.of(calibrated(scan, region), region)
-    [whole] = problem.with_views(None).slices(region.rows)
+    problem, whole = problem.one_slice(lambda beam: max(one.fitted(beam).margin(beam) for one in methods))
     say_counts(whole.mended)
     return replace(problem, mended=whole.mended), whole
 
@@ -86,7 +87,7 @@ def resolved(problem: Problem, method: Method) -> Method:
     """What `--method auto` stands for on this scan."""
     if not isinstance(method, Auto):
         return method
-    chosen, reason = method.choice(problem.beam, problem.negative_share > SIGNED)
+    chosen, reason = method.choice(problem.solid or problem.beam, problem.negative_share > SIGNED)
     _log.info("Chose --method %s %s", chosen.name, reason)
     return chosen
 
@@ -97,7 +98,7 @@ def settled(problem: Problem, method: Method, progress: Progress) -> Method:
     if not method.open:
         return method
     with progress(f"Choosing {' and '.join(method.open)}", None) as tick:
-        chosen = method.settled(judge_of(problem, problem.typical(), tick))
+        chosen = method.settled(judge_of(problem, problem.typical(method.couples), tick))
     for name in method.open:
         judge = _JUDGES["pilot" if name == "sigma" else chosen.estimate]
         _log.info("Chose %s = %g by %s.", name, getattr(chosen, name), judge)
@@ -111,6 +112,7 @@ def described(
     known, (detail, large) = problem.known, method.contrast_losses(problem.beam) or (None, None)
     found: dict[str, Any] = {
         "corrections": corrections_made(known, problem.mended),
+        "center_row": known.scan.level_row if problem.solid else None,
         "misfit": known.misfit,
         "warnings": tuple(known.warnings),
     }
@@ -119,8 +121,8 @@ def described(
 
 
 def slice_result(problem: Problem, method: Method, solution: Solution) -> Result:
-    image = problem.region.finish(solution.values, method.sigma)
-    scores = reference_scores(image, problem.region.reference)
+    image = problem.region.finish(problem.picked(solution.values), method.sigma)
+    scores = reference_scores(image, problem.region.reference, problem.region.peak)
     return described(problem, method, image, solution.iterations, solution.converged, **scores)
 
 
@@ -128,6 +130,6 @@ def volume_result(problem: Problem, method: Method, image: Array, journal: np.nd
     """From the records of its slices."""
     mended = {name: int(journal[name].sum()) for name in COUNTED if name in (journal.dtype.names or ())}
     say_counts(mended)
-    scores = pooled_scores(journal["rmse"], journal["ssim"], problem.region.reference)
+    scores = pooled_scores(journal["rmse"], journal["ssim"], problem.region.peak)
     iterations, converged = int(journal["iterations"].max()), bool(journal["converged"].all())
     return described(replace(problem, mended=mended), method, image, iterations, converged, **scores)

@@ -52,18 +52,20 @@ def sweep(
             check_count("The number of view counts", len(counts), MAX_LIST)
             for count in counts:
                 check_count("The number of views", count, MAX_VIEWS)
-            problem, whole = posed(scan, len(counts), angles=max(counts), **options)
+            problem, whole = posed(scan, len(counts), [recipe], angles=max(counts), **options)
             return _over_views(problem, whole, sorted(set(counts)), recipe.using(tau=taus[0]) if taus else recipe, tick)
         if centers is not None:
             centers = _checked("center", centers, MAX_COLUMNS)
             scan.check_column(centers[-1])
             scan = scan.stating("option", center=(centers[len(centers) // 2],) * 2)
-            problem, whole = posed(scan, len(centers), angles=angles, **options | {"no_check": True})  # Most are wrong.
+            problem, whole = posed(
+                scan, len(centers), [recipe], angles=angles, **options | {"no_check": True}
+            )  # Most are wrong.
             return _over_centers(problem, whole, centers, recipe.using(tau=taus[0]) if taus else recipe, tick)
         assert isinstance(recipe, Penalised)
         sigmas = recipe.sweep_sigmas if sigmas is None else sigmas
         sigmas = _checked("sigma", sigmas, MAX_SIGMA) if len(sigmas) else []
-        problem, whole = posed(scan, len(taus or SWEEP_TAUS) + len(sigmas), angles=angles, **options)
+        problem, whole = posed(scan, len(taus or SWEEP_TAUS) + len(sigmas), [recipe], angles=angles, **options)
         return _over_weights(problem, whole, taus or recipe.sweep_taus, sigmas, recipe, tick)
 
 

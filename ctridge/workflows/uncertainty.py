@@ -18,16 +18,18 @@ from ctridge.progress import Progress, Tick, no_progress, no_tick
 from ctridge.projection.threads import single_blas_thread
 from ctridge.quality.judge import sampled_pixels
 from ctridge.quality.ray_noise import ray_deviations, within_photon_counting
+from ctridge.quality.reference import true_slice
 from ctridge.quality.search import two_digits
 from ctridge.regression.bias_variance import ridge_bias, ridge_variance
 from ctridge.result import Uncertainty
 from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice
+from ctridge.volume.problem import Problem
 from ctridge.workflows.steps import judge_of, posed, slice_result
 
 # Probes times pixels, and the fewest and the most probes.
 _MAP_PROBES, _CURVE_PROBES = (2_000_000, 8, 200), (40_000, 1, 50)
-_POOLED_PROBES = 200
+_POOLED_PROBES, _POOLED_SLICES = 200, 3
 _PROBE_TOLERANCE = 1e-4
 _RUNGS_PER_DECADE, _DECADES = 3, 2
 
@@ -51,7 +53,7 @@ def uncertainty(
     if noise is not None:
         check_number("noise", noise, 0, MAX_NOISE)
     with single_blas_thread():
-        problem, whole = posed(scan, 3, **options)
+        problem, whole = posed(scan, 3, [ridge], **options)
         one, region = whole.select(problem.views), problem.region
         with progress("Solving", None) as tick:
             judge = judge_of(problem, one, tick)
@@ -59,9 +61,7 @@ def uncertainty(
             ridge = automatic if ridge.open else ridge
             solve, rough = ridge.prepare(one.projector), ridge.using(tol=probe_tolerance)
             result = slice_result(problem, ridge, solve(one, tick))
-            truth = judge.pilot.copy()  # It fills in whatever the reference does not cover.
-            if region.reference is not None:
-                fit_to(truth, region.size)[:] = region.reference * np.float32(region.pixel_width)
+            truth = _truth(problem, judge.pilot)
             exact = one.projector.forward(truth)
             bias = ridge_bias(lambda rays: solve(replace(one, sinogram=rays), tick).values, exact, truth)
             if noise is None:  # All of the scan's views tell more about it than the chosen ones do.
@@ -71,14 +71,27 @@ def uncertainty(
             else:
                 deviations = np.full_like(one.sinogram, noise)
             taus, inside = _ladder(automatic.tau, ridge.tau), np.zeros_like(truth)
-            fit_to(inside, region.size)[:] = 1
+            fit_to(problem.picked(inside), region.size)[:] = 1
             pixels, probes = sampled_pixels(inside), _probe_count(region.size, *_CURVE_PROBES)
             biases = ridge_bias(partial(_at_each_tau, ridge, one, taus, pixels, tick), exact, truth.ravel()[pixels])
             variances = ridge_variance(partial(_at_each_tau, rough, one, taus, pixels, tick), deviations, probes)
-        std = _std(one, rough, deviations, progress)
+        std = _std(problem, one, rough, deviations, progress)
     curves = (part.mean(axis=1) / region.pixel_width**2 for part in (np.square(biases, dtype=np.float64), variances))
-    maps, extremes = (region.finish(std), region.finish(bias)), (float(deviations.min()), float(deviations.max()))
+    maps, extremes = (
+        (region.finish(std), region.finish(problem.picked(bias))),
+        (float(deviations.min()), float(deviations.max())),
+    )
     return Uncertainty(scan.name, result, *maps, region.reference is None, extremes, taus, *curves)
+
+
+def _truth(problem: Problem, pilot: Array) -> Array:
+    """The pilot fills in whatever the reference does not cover."""
+    scan, region, truth = problem.known.scan, problem.region, pilot.copy()
+    for place, image in enumerate(truth.reshape(-1, *truth.shape[-2:]), -problem.shown):
+        row = region.rows[0] + place * region.rows.step
+        if 0 <= row < scan.rows and (true := true_slice(scan, row, region.size, region.rows.step)) is not None:
+            fit_to(image, region.size)[:] = true * np.float32(region.pixel_width)
+    return truth
 
 
 def _ladder(automatic: float, shown: float) -> Doubles:
@@ -86,7 +99,7 @@ def _ladder(automatic: float, shown: float) -> Doubles:
     return np.unique([shown, *(two_digits(automatic * 10**rung) for rung in rungs)])
 
 
-def _probe_count(size: int, budget: int, fewest: int, most: int) -> int:
+def _probe_count(size: float, budget: int, fewest: int, most: int) -> int:
     return min(max(math.ceil(budget / size**2), fewest), most)
 
 
@@ -96,16 +109,20 @@ def _at_each_tau(ridge: Ridge, one: Slice, taus: Doubles, pixels: Indices, tick:
     return np.stack([fits[index].values for index in range(taus.size)])
 
 
-def _std(one: Slice, ridge: Ridge, deviations: Array, progress: Progress) -> Array:
+def _std(problem: Problem, one: Slice, ridge: Ridge, deviations: Array, progress: Progress) -> Array:
     """A large image gets few probes, and makes up for them by pooling neighbours, whose variances are alike."""
-    solve, probes = ridge.prepare(one.projector), _probe_count(one.beam.size, *_MAP_PROBES)
+    slices = slice(max(problem.shown - _POOLED_SLICES // 2, 0), problem.shown + _POOLED_SLICES // 2 + 1)
+    pooled = len(range(math.prod(one.beam.image_shape[:-2]))[slices])
+    solve, probes = ridge.prepare(one.projector), _probe_count(one.beam.size * pooled**0.5, *_MAP_PROBES)
     with progress("Noise probes", probes) as tick:
 
         def estimator(rays: Array) -> Array:
             tick()
-            return solve(replace(one, sinogram=rays), no_tick).values
+            return solve(replace(one, sinogram=rays), no_tick).values.reshape(-1, *one.beam.image_shape[-2:])[slices]
 
-        variance = ridge_variance(estimator, deviations, probes)
-    if probes < _POOLED_PROBES:  # A Gaussian of width σ pools 4πσ² pixels; twice that allows for their correlation.
+        variance = ridge_variance(estimator, deviations, probes).mean(axis=0)
+    if (
+        probes := probes * pooled
+    ) < _POOLED_PROBES:  # A Gaussian of width σ pools 4πσ² pixels; twice that allows for their correlation.
         variance = gaussian_filter(variance, np.sqrt(_POOLED_PROBES / probes / (2 * np.pi)))
     return np.asarray(np.sqrt(variance), np.float32)

@@ -1,0 +1,23 @@
+"""Which job reconstructs a scan, and what that takes."""
+
+from ctridge.geometry import Beam
+from ctridge.machine import usable_threads
+from ctridge.methods.method import Method
+from ctridge.scan import Scan
+from ctridge.volume.budget import Needs
+from ctridge.volume.problem import Problem
+from ctridge.volume.reconstruction import Reconstruction, plane_needs
+from ctridge.volume.region import Region
+from ctridge.volume.slabs import solid_of
+from ctridge.volume.solid_reconstruction import SolidReconstruction, solid_needs
+
+
+def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:
+    """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab."""
+    needs, solid = plane_needs(scan, region, beam, method, margin), solid_of(scan, beam, region.rows.step)
+    return solid_needs(needs, solid, region, method, region.threads or usable_threads()) if solid else needs
+
+
+def job_of(problem: Problem, method: Method) -> Reconstruction:
+    needs = needs_of(problem.known.scan, problem.region, problem.beam, method, problem.pipeline.margin)
+    return (SolidReconstruction if problem.solid else Reconstruction)(problem, method, needs)

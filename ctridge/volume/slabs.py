@@ -1,0 +1,56 @@
+"""What a slab of a cone's volume needs beside its own slices. Slices and rows are binned ones."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+from ctridge.geometry import Beam, Solid
+from ctridge.scan import Scan
+
+_TYPICAL_ROWS, _LEAST_MARGIN = 20, 6
+
+
+class Part(NamedTuple):
+    """Some rows of the detector, and the slices that are solved from them."""
+
+    rows: range
+    slices: range
+
+
+def solid_of(scan: Scan, plane: Beam, factor: int) -> Solid | None:
+    """The beam of the whole detector, binned by `factor`, unless its rows are separate slices."""
+    level = (scan.level_row + 0.5) / factor - 0.5
+    return scan.source.scaled(factor).solid(plane, math.ceil(scan.rows / factor), level)
+
+
+def back_projected(beam: Solid, slices: range, size: int) -> Part:
+    """The rows on which these slices land, out to the corners of an image of this `size`."""
+    return Part(replace(beam, size=size).detector_rows(slices), slices)
+
+
+def solved(beam: Solid, slices: range, margin: int) -> Part:
+    """The rows that see these slices and a `margin` beside them, and all slices that those rows' rays cross.
+
+    Some of those lie above or below the detector. A taller object would otherwise pile up in the last slices.
+    """
+    # Near the source's plane the rays are level, and carry little from one slice to the next.
+    before, after = (
+        min(margin, _LEAST_MARGIN + int(1.5 * abs(end - beam.center_row))) for end in (slices[0], slices[-1])
+    )
+    return _explaining(beam, beam.detector_rows(range(slices.start - before, slices.stop + after), _radius(beam)))
+
+
+def typical(beam: Solid, row: int) -> Part:
+    """Enough around `row` to choose the weight of a prior on."""
+    first = max(min(row - _TYPICAL_ROWS // 2, beam.rows - _TYPICAL_ROWS), 0)
+    return _explaining(beam, range(beam.rows)[first : first + _TYPICAL_ROWS])
+
+
+def _explaining(beam: Solid, rows: range) -> Part:
+    crossed = beam.crossed(rows, _radius(beam))
+    return Part(rows, range(min(crossed.start, rows.start), max(crossed.stop, rows.stop)))
+
+
+def _radius(beam: Solid) -> float:
+    """Of the object, at most. It reaches into the grid's corners only if the detector does."""
+    return max(beam.size / 2, beam.reach)
