@@ -51,7 +51,7 @@ def rtk(folder: Path) -> None:
         print(f"{name} at 512³ × 360: RTK {peer:.0f} s, ctridge {own:.2f} s, {peer / own:.1f}×", flush=True)
 
 
-def mbirjax(folder: Path, size: int = 128) -> None:
+def mbirjax(folder: Path, size: int = 64) -> None:
     """40 noisy views of spheres. mbirjax is tuned against the truth, and timed once it has compiled."""
     os.environ["MBIRJAX_NUM_CPU_DEVICES"] = "1"
     from mbirjax import ConeBeamModel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any, Self
 
 from ctridge.errors import CtridgeError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Each kernel's own defaults. The identity is to equal ridge, so it stops later.
 _KERNELS = {"matern": {"length_scale": 4.0}, "gaussian": {"length_scale": 1.5}, "identity": {"tol": 1e-4}}
+_BYTES_PER_PADDED = 20
 
 
 class Kernel(Penalised):
@@ -43,6 +45,12 @@ class Kernel(Penalised):
 
     def margin(self, beam: Beam) -> int:
         return 8 + round(beam.size / 10 + 2 * (self.length_scale or beam.size / 10))
+
+    def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
+        """A slab's FFTs are padded to many times its thickness."""
+        lag = math.ceil(12 * (self.length_scale or 0))
+        padded = math.prod(size + min(size, lag) for size in beam.image_shape) * (len(beam.image_shape) > 2)
+        return 0, _BYTES_PER_PADDED * padded, _BYTES_PER_PADDED * padded
 
     def choose(self, judge: Judge) -> Self:
         from ctridge.quality.search import least_at

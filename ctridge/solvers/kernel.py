@@ -17,7 +17,7 @@ from ctridge.projection.projector import Projector
 from ctridge.regression.kernel import kernel_ridge
 from ctridge.regression.solution import Solution, binary_scale
 
-_STEPS_PER_TEST = 10
+_STEPS_PER_TEST, _FASTEST = 10, 0.08
 # Each is a function of the distance in length scales, with the distance beyond which it is taken as 0.
 _COVARIANCES: dict[str, tuple[Callable[[Doubles], Doubles], float]] = {
     "matern": (lambda distance: np.exp(-distance), 12),
@@ -64,6 +64,8 @@ class KernelRidge:
         blur = self._prior.gain(np.maximum(reduce(np.hypot, waves), 0.5 / geometry.size))
         blur *= math.prod(np.sinc(wave) ** 4 for wave in waves)
         self._gain = geometry.gain(frequencies) * blur.astype(np.float32)
+        if len(waves) > 1:  # Measured: a cone's fast waves are too unlike this model for it to help with them.
+            np.maximum(self._gain, self._gain[:, :1, [np.abs(frequencies - _FASTEST).argmin()]], out=self._gain)
         self._hits = projector.forward(np.ones(geometry.image_shape, np.float32)) > 0  # The other rays cannot move β.
 
     def solve(

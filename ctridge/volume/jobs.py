@@ -1,7 +1,6 @@
 """Which job reconstructs a scan, and what that takes."""
 
 from ctridge.geometry import Beam
-from ctridge.machine import usable_threads
 from ctridge.methods.method import Method
 from ctridge.scan import Scan
 from ctridge.volume.budget import Needs
@@ -15,7 +14,7 @@ from ctridge.volume.solid_reconstruction import SolidReconstruction, solid_needs
 def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:
     """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab."""
     needs, solid = plane_needs(scan, region, beam, method, margin), solid_of(scan, beam, region.rows.step)
-    return solid_needs(needs, solid, region, method, region.threads or usable_threads()) if solid else needs
+    return solid_needs(needs, scan, solid, region, method, margin) if solid else needs
 
 
 def job_of(problem: Problem, method: Method) -> Reconstruction:

@@ -19,6 +19,7 @@ from ctridge.geometry import Beam, Solid
 from ctridge.geometry.angles import choose_views
 from ctridge.projection.projector import Projector
 from ctridge.quality.reference import check_unit
+from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice
 from ctridge.volume import slabs
 from ctridge.volume.region import Region
@@ -26,9 +27,9 @@ from ctridge.volume.region import Region
 _RAYS_AT_ONCE, _ROWS_PER_LOOK = 2_000_000, 4
 
 
-def rows_at_once(beam: Beam, factor: int, margin: int) -> int:
+def rows_at_once(scan: Scan, factor: int, margin: int) -> int:
     """How many binned rows of a slab are read and corrected together. The corrections need a `margin` of rows."""
-    return max(1, _RAYS_AT_ONCE // (beam.views * beam.columns * factor**2), 4 * margin // factor)
+    return max(1, _RAYS_AT_ONCE // (scan.views * scan.columns * factor), 4 * margin // factor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +155,7 @@ class Problem:
         step, pipeline, mended, weights = self.region.rows.step, self.pipeline, Counter[str](), None
         rows = part.rows if alone else range(max(part.rows.start - 1, 0), min(part.rows.stop + 1, self.solid.rows))
         sinogram, grid = np.zeros((self.views.size, len(rows), self.beam.columns), np.float32), self.scanner.size
-        for some in runs(part.rows, rows_at_once(self.scanner, step, pipeline.margin)):
+        for some in runs(part.rows, rows_at_once(self.known.scan, step, pipeline.margin)):
             block = pipeline(self.unbinned(some), readings)
             for row in some:
                 one = block.part(self._binned_rows(row * step))

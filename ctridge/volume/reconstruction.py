@@ -27,11 +27,16 @@ from ctridge.volume.staging import Stage
 _COPIES_OF_READINGS, _SCORING = 5, 8
 
 
+def row_bytes(scan: Scan) -> int:
+    """What a detector row takes while it is read and corrected."""
+    return _COPIES_OF_READINGS * 4 * sum(part.shape[0] for part in scan.stacks.values()) * scan.columns
+
+
 def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: int) -> Needs:
     image, sinogram, (shared, each, choice) = 4 * beam.size**2, 4 * beam.views * beam.columns, method.extra_bytes(beam)
     solving = max(method.solving[0], _SCORING * (region.peak is not None)) * image + method.solving[1] * sinogram
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
-    row = _COPIES_OF_READINGS * 4 * sum(part.shape[0] for part in scan.stacks.values()) * scan.columns
+    row = row_bytes(scan)
     margins, libraries = 2 * row * margin, sum(one.library for one in CORRECTIONS if one.runs(region.corrections))
     calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.size**2
     return Needs(

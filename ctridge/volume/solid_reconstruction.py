@@ -10,14 +10,16 @@ import numpy as np
 from ctridge.arrays import Array, runs
 from ctridge.block import Block
 from ctridge.geometry import Solid
+from ctridge.machine import usable_threads
 from ctridge.methods.method import Method
 from ctridge.progress import Tick
 from ctridge.regression.solution import Solution
+from ctridge.scan import Scan
 from ctridge.volume import slabs
 from ctridge.volume.budget import Needs, Shared
 from ctridge.volume.job import Slab
 from ctridge.volume.problem import rows_at_once
-from ctridge.volume.reconstruction import Reconstruction
+from ctridge.volume.reconstruction import Reconstruction, row_bytes
 from ctridge.volume.region import Region
 
 _FEWEST_ROWS, _ROWS_OVER_SLAB = 30, 1.5  # An additive method holds rows of up to so many times its slab's bytes.
@@ -61,15 +63,16 @@ def _held(beam: Solid, part: slabs.Part, method: Method, copies: tuple[int, int]
     return int(_MORE_IMAGES * copies[0] * volume + (copies[1] + 2) * rays + padding + shared + others[extra - 1])
 
 
-def solid_needs(plane: Needs, beam: Solid, region: Region, method: Method, threads: int) -> Needs:
-    """From those of the same job with separate slices."""
-    reading = plane.passing * rows_at_once(beam, region.rows.step, plane.margin * region.rows.step) * 3 // 2
+def solid_needs(plane: Needs, scan: Scan, beam: Solid, region: Region, method: Method, margin: int) -> Needs:
+    """From those of the same job with separate slices. The corrections need `margin` rows beside a slab."""
+    step, threads = region.rows.step, region.threads or usable_threads()
+    reading = row_bytes(scan) * min(rows_at_once(scan, step, margin) * step + 2 * margin, scan.rows)
     choosing = 0
     if method.open and method.couples:
         part = slabs.typical(beam, beam.rows // 2)
-        readings = 4 * (len(part.rows) + 2 * plane.margin) * region.rows.step**2 * beam.views * beam.columns
+        readings = 4 * (len(part.rows) * step + 2 * margin) * scan.views * scan.columns
         choosing = _held(beam, part, method, method.choosing, threads, 2) + readings + reading
-    farthest = max(abs(row / region.rows.step - beam.center_row) for row in (region.rows[0], region.rows[-1]))
+    farthest = max(abs(row / step - beam.center_row) for row in (region.rows[0], region.rows[-1]))
     beside = 2 * farthest * beam.size / 2 / beam.distance + (0 if method.additive else 2 * method.margin(beam))
     enough = max(_FEWEST_SLICES, int(beside * (1 if method.additive else 8)), _QUICK // plane.work)
     return replace(
