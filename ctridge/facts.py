@@ -30,7 +30,8 @@ class Calibration:
     span: float = 0.0
     """The range of the line integrals."""
     rows: Sequence[int] = ()
-    """The sampled rows. Once the object is found, those that hold it, the one nearest the middle first."""
+    """The sampled rows. Once the object is found, those that hold it, first the one nearest the middle, or a
+    cone's source."""
     sample: Block | None = None
     """The readings of the sampled rows, so that they are decoded only once."""
     dropped: tuple[int, ...] = ()
@@ -43,6 +44,10 @@ class Calibration:
     """If every column has a faint one, their standard deviation in each band of widths."""
     tilt: float = 0.0
     """The degrees by which the projections are turned. Positive if the axis lies farther right in later rows."""
+    shown_center: tuple[float, float] | None = None
+    """The center that a cone's opposite rays show, if they fix it, whatever is stated."""
+    backwards: bool = False
+    """Whether those rays match far better with the `angles` negated."""
     sizes: Mapping[str, float] = field(default_factory=dict)
     """Of the corrections that hold for the whole scan, as they are reported."""
     warnings: tuple[str, ...] = ()
@@ -72,6 +77,11 @@ class Calibration:
         assert self.angles is not None
         return self.angles[self.order]
 
+    @property
+    def states_a_lean(self) -> bool:
+        """By its degrees, which may be 0, or by two centers."""
+        return isinstance(self.scan.tilt, float) or len({*(self.scan.center or ())}) > 1
+
     def center_at(self, row: float) -> float:
         assert self.center is not None
         top, bottom = self.center
@@ -80,3 +90,7 @@ class Calibration:
     def axis_at(self, row: float) -> float:
         """The same once the projections are corrected. A cone's rows are solved together, about one column."""
         return self.center_at(self.scan.level_row if self.scan.source.is_solid else row)
+
+    def corrected_center(self, row: float) -> float:
+        """Where the axis does lie in a corrected row. That differs from `axis_at` only if a lean is left in a cone."""
+        return self.axis_at(row) if self.tilt else self.center_at(row)

@@ -30,6 +30,7 @@ _STAGES = (
     "rotation:angles",
     "check:placed",
     "flaws:missing_views",
+    "cone:opposite_rays",
     "check:center",
     "flaws:faint_stripes",
     "rotation:tilt",
@@ -79,7 +80,7 @@ def _rows_to_sample(scan: Scan) -> list[int]:
     flat, dark = (field.read([0], axis=0) if field else None for field in (scan.flats, scan.darks))
     views = Block(range(scan.rows), scan.frames.read(sorted({0, scan.views // 3}), axis=0), flat, dark)
     integrals = levels.plainly(scan, views, "intensity" if scan.flats else "attenuation")
-    return rows_to_sample(integrals, _sample_count(scan))
+    return rows_to_sample(integrals, _sample_count(scan), levels.main_row(scan))
 
 
 def _with_usable_fields(scan: Scan) -> Scan:

@@ -31,13 +31,17 @@ class Estimate:
     """One standard deviation, in columns."""
 
 
+def enough_for_center(columns: int, views: int) -> float:
+    """The uncertainty that will do. With few views, detail is coarse, and so is the center that it needs."""
+    return max(1.0, columns / 500, 0.15 * columns / views)
+
+
 def agreed_center(
     estimates: Mapping[int, Estimate], angles: Doubles, shape: tuple[int, int]
 ) -> tuple[float, float] | None:
     """The center in the first and last of `shape`'s rows, from estimates in some rows. None if they do not fix it."""
     rows, columns = shape
-    # With few views, detail is coarse, and so is the center that it needs.
-    enough = max(1.0, columns / 500, 0.15 * columns / angles.size)
+    enough = enough_for_center(columns, angles.size)
     trusted = [(row, one.center, one.uncertainty) for row, one in estimates.items() if one.uncertainty <= enough]
     if not trusted:
         return None

@@ -7,8 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from ctridge.calibration import rotation
-from ctridge.calibration.fit import Fit, fit_of, smoothed
-from ctridge.calibration.rivals import BETTER, FAR_BETTER, Rival, center_of, centered, other_center, rivals, turned
+from ctridge.calibration.center import enough_for_center
+from ctridge.calibration.fit import Fit, can_check, fit_of, smoothed
+from ctridge.calibration.leeway import with_leeway
+from ctridge.calibration.rivals import (
+    BETTER,
+    FAR_BETTER,
+    Rival,
+    center_of,
+    centered,
+    other_center,
+    other_way,
+    rivals,
+    turned,
+)
 from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 
@@ -17,7 +29,6 @@ _JITTER = 0.7  # Columns.
 _TELLING = 0.35  # The share of the residual's power that names its kind.
 _SOMEWHAT = 1.1
 _NEAR_AN_EDGE = 0.3  # Of the detector's width, from its middle.
-_FEWEST = 6
 _log = logging.getLogger(__name__)
 
 
@@ -42,7 +53,7 @@ def center(known: Calibration) -> Calibration:
         return rotation.center(known)
     except CtridgeError:
         if known.checked and can_check(known):
-            fit = centered(fit_of(known))
+            fit = centered(with_leeway(fit_of(known), known))
             _try_rivals(fit, known, (one for one in rivals(fit, known) if center_of(one.fit).uncertainty < 1))
         raise
 
@@ -50,10 +61,12 @@ def center(known: Calibration) -> Calibration:
 def check(known: Calibration) -> Calibration:
     if not known.checked or not can_check(known):
         return known
-    fit = fit_of(known)
+    fit = with_leeway(fit_of(known), known)
     known = replace(known, misfit=round(fit.misfit, 4))
     _try_rivals(fit, known, rivals(fit, known))
-    if len(known.rows) > 1 and isinstance(known.scan.tilt, float) | (len({*(known.scan.center or ())}) > 1):
+    if known.scan.source.is_solid:
+        _try_opposites(known)
+    elif len(known.rows) > 1 and known.states_a_lean:
         far, advice = fit_of(known, -1), "Use --center auto" if known.scan.tilt is None else "Use --tilt auto"
         _try_rivals(far, known, other_center(far, advice, f" in row {known.rows[-1]}"))
     if fit.excess > _POOR or _symptom(fit)[1]:
@@ -77,8 +90,21 @@ def check(known: Calibration) -> Calibration:
     )
 
 
-def can_check(known: Calibration) -> bool:
-    return bool(known.span) and min(known.order.size, known.scan.columns // 2) >= _FEWEST
+def _try_opposites(known: Calibration) -> None:
+    """What the opposite rays of a cone show in all of its rows, and a fit of one row may miss."""
+    if known.backwards:
+        raise _stop(known, "if the scanner turns the other way, as its opposite rays show", other_way(known))
+    if not known.shown_center:
+        return
+    shown, rows = replace(known, center=known.shown_center), known.rows if known.states_a_lean else known.rows[:1]
+    apart, row = max((abs(shown.center_at(row) - known.center_at(row)), row) for row in rows)
+    if apart > 2 * enough_for_center(known.scan.columns, known.order.size):
+        finding = f"with the axis at column {shown.center_at(row):.1f} in row {row}, not {known.center_at(row):.1f}"
+        raise _stop(known, finding, "Use --tilt auto" if isinstance(known.scan.tilt, float) else "Use --center auto")
+
+
+def _stop(known: Calibration, finding: str, advice: str) -> CtridgeError:
+    return CtridgeError(f"The data of {known.scan.name} fit far better {finding}.\n{advice}, or go on with --no-check.")
 
 
 def _try_rivals(quick: Fit, known: Calibration, others: Iterable[Rival]) -> None:
@@ -88,10 +114,8 @@ def _try_rivals(quick: Fit, known: Calibration, others: Iterable[Rival]) -> None
     stated = replace(quick, thorough=True)
     for best in (rival for rival, gain in better.items() if gain > 0.85 * max(better.values())):  # The simplest first.
         if _wins(best := best._replace(fit=replace(best.fit, thorough=True)), stated):
-            raise CtridgeError(
-                f"The data of {known.scan.name} fit far better {best.finding}: {percent(best.fit.misfit)} of them are "
-                f"left unexplained, against {percent(stated.misfit)}.\n{best.advice}, or go on with --no-check."
-            )
+            left = f"{percent(best.fit.misfit)} of them are left unexplained, against {percent(stated.misfit)}"
+            raise _stop(known, f"{best.finding}: {left}", best.advice)
 
 
 def _wins(rival: Rival, stated: Fit) -> bool:

@@ -21,7 +21,7 @@ from ctridge.regression.solution import binary_scale
 
 _COLUMNS, _VIEWS, _STEPS = 96, 120, (15, 6, 10, 20, 30, 40, 60)
 _WEAK = 0.2  # Of the τ at which TV starts to flatten details.
-_HALF_TURN = 170.0
+_HALF_TURN, _FEWEST = 170.0, 6
 _WHITE = 0.282  # The share of white noise's power that the smoothing leaves.
 _EXACT = 0.004  # Of the data: so coarse a grid explains no more than this.
 
@@ -36,6 +36,8 @@ class Fit:
     distance: float | None
     thorough: bool = False
     """Whether to take all the steps, and not stop where the residual seems to settle."""
+    leeway: float = 0.0
+    """The misfit that the right description may leave, since this row of a cone is not quite a fan."""
 
     @cached_property
     def cut_off(self) -> bool:
@@ -104,10 +106,11 @@ class Fit:
 
     @cached_property
     def excess(self) -> float:
-        """Less all that could be noise, however uneven that is."""
+        """Less all that could be noise, however uneven that is, and the leeway."""
         fine = np.square(np.diff(self.residual, 4), dtype=np.float64).mean() / 70
         fine = 1.4 * _WHITE * max(fine, (noise_level(self.sinogram) / self.unit) ** 2 / self.factor)
-        return math.sqrt(max(self.powers[0] - fine / (smoothed(self.data).var(dtype=np.float64) or math.inf), 0))
+        fine /= smoothed(self.data).var(dtype=np.float64) or math.inf
+        return math.sqrt(max(self.powers[0] - fine - self.leeway**2, 0))
 
     @cached_property
     def changing(self) -> float:
@@ -122,7 +125,7 @@ class Fit:
     @property
     def floor(self) -> float:
         """The power that is left however right the description is."""
-        return (_EXACT * (3 if self.cut_off else 1)) ** 2
+        return (_EXACT * (3 if self.cut_off else 1)) ** 2 + self.leeway**2
 
     def gain_over(self, other: "Fit") -> float:
         """How many times less it leaves unexplained. Stripes hide a gain unless the columns' means are left out."""
@@ -148,10 +151,14 @@ class Fit:
         return math.sqrt(max(self.powers[0] - self.powers[2], 0) / (self.powers[2] / 2 + self.floor))
 
 
+def can_check(known: Calibration) -> bool:
+    return bool(known.span) and min(known.order.size, known.scan.columns // 2) >= _FEWEST
+
+
 def fit_of(known: Calibration, index: int = 0) -> Fit:
-    """Of one of the sampled rows: by default that nearest the middle."""
+    """Of one of the sampled rows: by default the first."""
     row, scan = known.rows[index], known.scan
-    center = known.center_at(row) if known.center else (scan.columns - 1) / 2
+    center = known.corrected_center(row) if known.center else (scan.columns - 1) / 2
     return Fit(sampled(known).values[:, index], known.ascending, center, scan.source.distance)
 
 

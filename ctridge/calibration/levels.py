@@ -24,6 +24,11 @@ def plainly(scan: Scan, readings: Block, signal: str) -> Array:
     return Pipeline(Calibration(scan, _PLAIN, signal))(readings.rows, readings).values
 
 
+def main_row(scan: Scan) -> int:
+    """The middle one or, of a cone, the nearest to the source's level."""
+    return int(np.clip(scan.level_row + 0.5, 0, scan.rows - 1))
+
+
 def unlit(known: Calibration) -> Calibration:
     if known.scan.flats or known.signal == "attenuation" or not known.sample:
         return known
@@ -89,5 +94,5 @@ def object_rows(known: Calibration) -> Calibration:
             + ("\nIf −log has been taken already, use --signal attenuation." if known.signal == "intensity" else "")
         )
     holding = [known.rows[index] for index in rows_with_object(block.values)]
-    rows = sorted(holding, key=lambda row: abs(row - scan.rows // 2))
+    rows = sorted(holding, key=lambda row: abs(row - main_row(scan)))
     return known.found(span=float(np.ptp(value_range(block.values))), rows=rows)

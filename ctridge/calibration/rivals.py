@@ -36,7 +36,7 @@ class Rival(NamedTuple):
 
 def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     """The simplest first. Those that are far from the stated one are tried only if it fails by far."""
-    if known.origins.get("center", "file") != "data" and known.center:
+    if known.origins.get("center", "file") != "data" and known.center and not known.shown_center:
         yield from other_center(stated, "Use --center auto")
     yield from _beams(stated, known)
     arcs = list(_arcs(stated, known))
@@ -53,6 +53,10 @@ def other_center(stated: Fit, advice: str, where: str = "") -> Iterator[Rival]:
     if abs(found.center - stated.center) >= max(_CENTER_OFF, 4 * found.uncertainty) and stated.arc > _LEAST_ARC:
         finding = f"with the axis at column {found.center:.1f}{where}, not {stated.center:.1f}"
         yield Rival(replace(stated, center=found.center), finding, advice, BETTER)
+
+
+def other_way(known: Calibration) -> str:
+    return f"Run it {'without' if known.scan.clockwise else 'with'} --clockwise"
 
 
 def centered(fit: Fit) -> Fit:
@@ -88,14 +92,9 @@ def _beams(stated: Fit, known: Calibration) -> Iterator[Rival]:
             distance=columns / abs(width) if abs(width) > 1e-3 else None,
         )
 
-    if width and fan(-width).cost < stated.cost:
-        yield Rival(
-            fan(-width),
-            "if the scanner turns the other way",
-            f"Run it {'with ' * (not scan.clockwise)}{reverse}",
-            BETTER,
-        )
-    start = -width if width and fan(-width).cost < stated.cost else width
+    if backwards := width and not scan.either_way and fan(-width).cost < stated.cost:
+        yield Rival(fan(-width), "if the scanner turns the other way", other_way(known), BETTER)
+    start = -width if backwards else width
     best = _downhill(lambda one: stated if one == width else fan(one), start, _FAN_STEP, max(_WIDEST_FAN, width))
     if abs(best - start) < max(0.05, 0.1 * width) or fan(best).gain_over(stated) < 1:
         return
@@ -104,13 +103,14 @@ def _beams(stated: Fit, known: Calibration) -> Iterator[Rival]:
         fan.cache_clear()
     best = _downhill(fan, best, _FAN_STEP / 4, max(_WIDEST_FAN, width))
     if abs(best) < 0.05:
-        yield Rival(fan(0), "as parallel beam", "Leave out --fan")
+        yield Rival(fan(0), "as parallel beam", f"Leave out --{scan.source.kind}")
         return
     distance, unit = columns / abs(best) * (scan.pixel_size or 1), "mm" if scan.pixel_size else "columns"
     to_axis, to_detector = (float(f"{one:.3g}") for one in (distance / scan.source.magnification, distance))
-    advice = f"Use --fan {to_axis:g} {to_detector:g}" + " --pixel-size 1" * (not scan.pixel_size)
+    option = "cone" if scan.source.is_solid or (not width and scan.rows > 1 and not scan.separate_rows) else "fan"
+    advice = f"Use --{option} {to_axis:g} {to_detector:g}" + " --pixel-size 1" * (not scan.pixel_size)
     advice += f" {reverse}" * (best < 0) + " (the data give only the second distance; the first sets the scale)"
-    finding = f"as a fan beam whose source is {to_detector:g} {unit} from the detector"
+    finding = f"as a {option} beam whose source is {to_detector:g} {unit} from the detector"
     yield Rival(fan(best), finding, advice, BETTER if stated.arc > 300 else FAR_BETTER)
 
 

@@ -66,7 +66,7 @@ def center(known: Calibration) -> Calibration:
 
 
 def _leaning_through(column: float, known: Calibration) -> Calibration:
-    """One stated center gives way to a line only if that fits rows far from the middle better."""
+    """One stated center gives way to a line only if that fits rows far from the middle better, or a cone shows it."""
     if not (ends := found_center(known)) or abs(ends[1] - ends[0]) < _LEAST_LEAN:
         return known
     # The stated column may be that of any row. Unless it is, it stands for the middle one.
@@ -74,7 +74,8 @@ def _leaning_through(column: float, known: Calibration) -> Calibration:
     shift = off if abs(off) < 0.5 or not min(ends) <= column <= max(ends) else 0
     leaning = replace(known, center=(round(ends[0] + shift, 2), round(ends[1] + shift, 2)))
     fits = {known.rows[index]: fit_of(known, index) for index in np.argsort(known.rows)[[1, -2]]}
-    if sum(replace(fit, center=leaning.center_at(row)).cost - fit.cost for row, fit in fits.items()) >= 0:
+    changes = (replace(fit, center=leaning.center_at(row)).cost - fit.cost for row, fit in fits.items())
+    if not known.shown_center and sum(changes) >= 0:
         return known
     _log.info("The axis leans, so the center runs from column %g to %g.", *leaning.center or ())
     return leaning
@@ -93,45 +94,73 @@ def _own_center(known: Calibration) -> tuple[float, float]:
 
 
 def found_center(known: Calibration) -> tuple[float, float] | None:
+    if known.shown_center:
+        return known.shown_center
     scan, samples, degrees = known.scan, sampled(known).values, known.ascending
     if not samples.any():
         return ((scan.columns - 1) / 2,) * 2
-    estimates = {
-        row: find_center(samples[:, index], degrees, scan.source.distance, truncated=not sides.all())
-        for index, (row, sides) in enumerate(zip(known.rows, air_edges(samples), strict=True))
-    }
+    estimates = {}
+    for index, (row, sides) in enumerate(zip(known.rows, air_edges(samples), strict=True)):
+        found = find_center(samples[:, index], degrees, scan.source.distance, truncated=not sides.all())
+        moved = known.corrected_center(row) - known.center_at(row) if known.tilt else 0
+        estimates[row] = replace(found, center=found.center - moved)
     return agreed_center(estimates, degrees, (scan.rows, scan.columns))
 
 
 def tilt(known: Calibration) -> Calibration:
-    """A center that differs from row to row is an axis that leans, unless turning makes the views' sums disagree."""
+    """A center that differs from row to row is an axis that leans."""
     scan = known.scan
     if "tilt" not in known.corrections or not known.center or scan.separate_rows or scan.rows < 2:
         return known
     turned = _leaning(known, known.center)
-    stated, rise = isinstance(scan.tilt, float), abs(math.sin(math.radians(turned.tilt))) * scan.columns / 2
+    if scan.source.is_solid and (known.shown_center or known.states_a_lean):
+        return _turned(_with_turned_sample(turned) or turned) if turned.tilt else known
+    turned = _if_borne_out(known, turned)
+    if scan.source.is_solid and not turned.tilt:  # A cone has one column or is turned.
+        return replace(known, center=scan.center or (round(known.center_at(float(np.median(known.rows))), 2),) * 2)
+    return _turned(turned) if turned.tilt else known
+
+
+def _if_borne_out(known: Calibration, turned: Calibration) -> Calibration:
+    """`turned`, unless its lean is too slight, or turning makes the views' sums disagree."""
+    scan = known.scan
+    assert known.center
+    stated, rise = isinstance(scan.tilt, float), _rise(turned)
     thin = rise > scan.rows / 2
     if not turned.tilt or (not stated and (rise < _LEAST_RISE or abs(turned.tilt) > MAX_TILT)):
         return known
     if thin and not stated and (scan.rows < _FEWEST_ROWS or abs(known.center[1] - known.center[0]) < _LEAST_LEAN / 2):
         return known
     # A large scan is taken at its word: its centers are precise, and its turned sample would be a volume.
-    held = min(len(known.rows) * (2 * Pipeline(turned).margin + 1), scan.rows) * scan.views * scan.columns
-    if held <= _MOST_TURNED:
-        turned = replace(turned, sample=Pipeline(turned).read(known.rows))
+    if sample := _with_turned_sample(turned):
+        turned = sample
         before, after = (
             sampled(one).values.sum(axis=2, dtype=np.float64).std(axis=0).mean() for one in (known, turned)
         )
         if not stated and after > (0.75 * before if thin else 1.2 * before + 1e-4 * known.span * scan.columns):
             return known
-        if not stated and len({*(scan.center or ())}) < 2 and (ends := found_center(turned)):
+        if not known.states_a_lean and (ends := found_center(turned)):
             # Opposite views now see the same slice. A stated center stays where it is.
             shift = (sum(known.center) - sum(ends)) / 2 if scan.center else 0
             turned = _leaning(turned, (round(ends[0] + shift, 2), round(ends[1] + shift, 2)))
             turned = replace(turned, sample=Pipeline(turned).read(known.rows))
     elif thin and not stated:
         return known
-    if thin:
+    return turned
+
+
+def _with_turned_sample(known: Calibration) -> Calibration | None:
+    scan, pipeline = known.scan, Pipeline(known)
+    held = min(len(known.rows) * (2 * pipeline.margin + 1), scan.rows) * scan.views * scan.columns
+    return replace(known, sample=pipeline.read(known.rows)) if held <= _MOST_TURNED else None
+
+
+def _rise(known: Calibration) -> float:
+    return abs(math.sin(math.radians(known.tilt))) * known.scan.columns / 2
+
+
+def _turned(turned: Calibration) -> Calibration:
+    if _rise(turned) > turned.scan.rows / 2:
         turned = turned.warning(
             "The axis leans so far that most slices leave the detector. Their outer parts are not true."
         )

@@ -63,11 +63,11 @@ def rows_with_object(values: Array) -> Indices:
     return np.flatnonzero(contrasts >= contrasts.max() / 5)
 
 
-def rows_to_sample(views: Array, count: int) -> list[int]:
-    """The middle row, and `count` spread over those in which a few (view, row, column) `views` show something."""
+def rows_to_sample(views: Array, count: int, main: int) -> list[int]:
+    """The `main` row, and `count` spread over those in which a few (view, row, column) `views` show something."""
     holding = rows_with_object(scipy.ndimage.median_filter(views, (1, 1, 3)))  # Hot pixels are not an object.
     spread = holding[(2 * np.arange(count) + 1) * holding.size // (2 * count)]
-    return sorted({views.shape[1] // 2, *spread.tolist()})
+    return sorted({main, *spread.tolist()})
 
 
 def negative_share(sinogram: Array) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from ctridge.arrays import runs
 from ctridge.block import Block
 from ctridge.corrections.table import CORRECTIONS
+from ctridge.corrections.tilt import shifted
 from ctridge.facts import Calibration
 
 _VALUES_AT_ONCE = 500_000  # Keeps the temporary arrays in cache.
@@ -60,14 +61,20 @@ class Pipeline:
 def sampled(known: Calibration) -> Block:
     """The sampled rows, corrected as far as is `known`. Stages that add nothing share them, so none may change them.
 
-    They are turned only if the sample holds the rows that turning needs.
+    They are turned only if the sample holds the rows that turning needs. Else a cone's are shifted to its one column.
     """
     if known not in _SAMPLED:
-        pipeline, held = Pipeline(known), set(known.sample.rows if known.sample else ())
-        if known.tilt and not all(held.issuperset(pipeline.widened(range(row, row + 1))) for row in known.rows):
-            pipeline = Pipeline(replace(known, tilt=0))
-        _SAMPLED[known] = pipeline(known.rows)
+        if known.tilt and not is_turned(known):
+            _SAMPLED[known] = shifted(Pipeline(replace(known, tilt=0))(known.rows), known)
+        else:
+            _SAMPLED[known] = Pipeline(known)(known.rows)
     return _SAMPLED[known]
+
+
+def is_turned(known: Calibration) -> bool:
+    """Whether the `sampled` rows are."""
+    pipeline, held = Pipeline(known), set(known.sample.rows if known.sample else ())
+    return bool(known.tilt) and all(held.issuperset(pipeline.widened(range(row, row + 1))) for row in known.rows)
 
 
 def _named(function: str) -> Any:

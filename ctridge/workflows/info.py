@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from ctridge.calibration.arrange import AXES
 from ctridge.calibration.calibrate import stages
-from ctridge.calibration.check import can_check
-from ctridge.calibration.fit import Fit, fit_of
+from ctridge.calibration.fit import Fit, can_check, fit_of
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError, percent
