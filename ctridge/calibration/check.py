@@ -9,10 +9,11 @@ import numpy as np
 from ctridge.calibration import rotation
 from ctridge.calibration.center import enough_for_center
 from ctridge.calibration.fit import Fit, can_check, fit_of, smoothed
-from ctridge.calibration.leeway import with_leeway
+from ctridge.calibration.leeway import fit_to_check
 from ctridge.calibration.rivals import (
     BETTER,
     FAR_BETTER,
+    SOMEWHAT,
     Rival,
     center_of,
     centered,
@@ -27,7 +28,6 @@ from ctridge.facts import Calibration
 _POOR = 0.12
 _JITTER = 0.7  # Columns.
 _TELLING = 0.35  # The share of the residual's power that names its kind.
-_SOMEWHAT = 1.1
 _NEAR_AN_EDGE = 0.3  # Of the detector's width, from its middle.
 _log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def placed(known: Calibration) -> Calibration:
     step, angles, stated = scan.angles[1] - scan.angles[0], scan.angles.copy(), fit_of(known)
     endpoint = abs((step * (scan.views - 1) + 90) % 180 - 90) < abs((step * scan.views + 90) % 180 - 90)
     angles[kept] = np.linspace(angles[0], angles[-1] + step * (not endpoint), kept.size, endpoint=endpoint)
-    if turned(stated, known, angles).gain_over(turned(stated, known, scan.angles)) < _SOMEWHAT:
+    if turned(stated, known, angles).gain_over(turned(stated, known, scan.angles)) < SOMEWHAT:
         return known
     _log.info("The frames that are left out have no angles: the range is that of the other %d.", kept.size)
     return known.found(angles=angles)
@@ -53,7 +53,8 @@ def center(known: Calibration) -> Calibration:
         return rotation.center(known)
     except CtridgeError:
         if known.checked and can_check(known):
-            fit = centered(with_leeway(fit_of(known), known))
+            known, fit = fit_to_check(known)
+            fit = centered(fit)
             _try_rivals(fit, known, (one for one in rivals(fit, known) if center_of(one.fit).uncertainty < 1))
         raise
 
@@ -61,14 +62,14 @@ def center(known: Calibration) -> Calibration:
 def check(known: Calibration) -> Calibration:
     if not known.checked or not can_check(known):
         return known
-    fit = with_leeway(fit_of(known), known)
+    fitted, fit = fit_to_check(known)
     known = replace(known, misfit=round(fit.misfit, 4))
-    _try_rivals(fit, known, rivals(fit, known))
+    _try_rivals(fit, known, rivals(fit, fitted))
     if known.scan.source.is_solid:
         _try_opposites(known)
     elif len(known.rows) > 1 and known.states_a_lean:
         far, advice = fit_of(known, -1), "Use --center auto" if known.scan.tilt is None else "Use --tilt auto"
-        _try_rivals(far, known, other_center(far, advice, f" in row {known.rows[-1]}"))
+        _try_rivals(far, known, other_center(far, center_of(far), advice, f" in row {known.rows[-1]}"))
     if fit.excess > _POOR or _symptom(fit)[1]:
         fit = replace(fit, thorough=True)
     symptom, jitters = _symptom(fit)

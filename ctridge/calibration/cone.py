@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ctridge.calibration.center import enough_for_center
-from ctridge.calibration.fit import can_check, fit_of
-from ctridge.calibration.leeway import with_leeway
+from ctridge.calibration.fit import can_check
+from ctridge.calibration.leeway import fit_to_check
 from ctridge.calibration.match import Match, coarse_match, fine_match
 from ctridge.calibration.rivals import BETTER, centered
 from ctridge.calibration.survey import Survey, survey_of
@@ -54,7 +54,7 @@ def _lead(known: Calibration, survey: Survey, gain: float) -> float:
 def _turns_back(known: Calibration, lead: float) -> bool:
     """Where opposite rays leave doubt, a fit of one row in all views may have none."""
     if abs(lead) < 2 and can_check(known):
-        fit = with_leeway(fit_of(known), known)
+        fit = fit_to_check(known)[1]
         stated, other = (centered(replace(fit, angles=way * fit.angles)) for way in (1, -1))
         for better, worse in ((stated, other), (other, stated)):
             if better.gain_over(worse) > BETTER and worse.excess > worse.misfit / 3:

@@ -20,6 +20,7 @@ from ctridge.projection.projector import Projector
 from ctridge.regression.solution import binary_scale
 
 _COLUMNS, _VIEWS, _STEPS = 96, 120, (15, 6, 10, 20, 30, 40, 60)
+_SPARE = 6
 _WEAK = 0.2  # Of the τ at which TV starts to flatten details.
 _HALF_TURN, _FEWEST = 170.0, 6
 _WHITE = 0.282  # The share of white noise's power that the smoothing leaves.
@@ -74,8 +75,9 @@ class Fit:
         center, width = binned_center(self.center, self.sinogram.shape[1], self.factor), data.shape[1]
         beam = source_at((distance, distance) if distance else None).beam(1, self.angles[self.views], width, center)
         beam = replace(beam, size=min(width, int(2 * beam.within_source(width))))
-        beam = replace(beam, size=covering_size(data[:, None], beam, float(np.ptp(value_range(data))), generous=True))
-        projector = Projector(beam, 1)
+        size = covering_size(data[:, None], beam, float(np.ptp(value_range(data))), generous=True)
+        # About an axis near an edge, an object can pass the grid by too little to be noticed.
+        projector = Projector(replace(beam, size=size + _SPARE * (size == width and beam.is_half_acquisition)), 1)
         descent = Descent(
             TotalVariation(projector), data, -math.inf if negative_share(data) > MORE_THAN_UNEVEN_AIR else 0
         )

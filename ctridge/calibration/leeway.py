@@ -1,11 +1,11 @@
 """How far a row of a cone scan is from being a fan. It is one only at the source's level, about an upright axis."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from ctridge.calibration.fit import Fit, smoothed
+from ctridge.arrays import Doubles, Indices
+from ctridge.calibration.fit import Fit, fit_of, smoothed
 from ctridge.calibration.survey import whole_views
 from ctridge.corrections.binning import bin_columns
 from ctridge.corrections.pipeline import is_turned
@@ -17,20 +17,33 @@ _USUAL_REACH = 0.5  # Of the field of view's radius.
 _HARDLY = 0.1  # Rows.
 
 
-def with_leeway(fit: Fit, known: Calibration) -> Fit:
-    """The `fit` of the first sampled row, allowing for as much as the rows differ that its slice crosses."""
-    scan, row = known.scan, known.rows[0]
-    if not scan.source.is_solid or not scan.source.distance:
-        return fit
+def fit_to_check(known: Calibration) -> tuple[Calibration, Fit]:
+    """The sampled row that is most like a fan, put first; and its fit, which allows for the rest."""
+    scan, fit = known.scan, fit_of(known)
+    if not scan.source.is_solid or not scan.source.distance or scan.rows == 1:
+        return known, fit
     slope = abs(known.center_at(1) - known.center_at(0)) if known.center and not is_turned(known) else 0
-    rise = _USUAL_REACH * scan.columns / 2 * (abs(row - scan.level_row) / scan.source.distance + slope)
-    if rise < _HARDLY or scan.rows == 1:
-        return fit
-    views, step = known.order[spread(known.order.size, _VIEWS)], math.ceil(rise)
-    rows = sorted({max(row - step, 0), row, min(row + step, scan.rows - 1)})
-    values = np.zeros((views.size, len(rows), scan.columns), np.float32)
-    for places, read, integrals in whole_views(known, views, rows):
-        values[np.ix_(places, np.searchsorted(rows, read))] = integrals
-    changes = smoothed(bin_columns(np.diff(values, axis=1), fit.factor).reshape(views.size * (len(rows) - 1), -1))
-    size = float(smoothed(fit.data).std()) * fit.unit
-    return replace(fit, leeway=rise / step * float(changes.std()) / (size or math.inf))
+    rises = (
+        (np.abs(np.array(known.rows) - scan.level_row) / scan.source.distance + slope) * _USUAL_REACH * scan.columns / 2
+    )
+    if rises[0] < _HARDLY:
+        return known, fit
+    leeways = _changes(known, np.ceil(rises + 1e-9).astype(int), fit.factor) * rises
+    rows = list(known.rows)
+    known = replace(known, rows=[rows.pop(leeways.argmin()), *rows]) if leeways.argmin() else known
+    return known, replace(fit_of(known), leeway=float(leeways.min()))
+
+
+def _changes(known: Calibration, steps: Indices, factor: int) -> Doubles:
+    """For each sampled row, how much the views change from row to row within its step, as a share of their contrast."""
+    scan, views = known.scan, known.order[spread(known.order.size, _VIEWS)]
+    near = np.clip(np.array(known.rows)[:, None] + np.outer(steps, [-1, 0, 1]), 0, scan.rows - 1)
+    rows = np.unique(near)
+    values = np.zeros((views.size, rows.size, scan.columns), np.float32)
+    for places, read, integrals in whole_views(known, views, rows.tolist()):
+        values[np.ix_(places, np.searchsorted(rows, read))] = integrals / known.span
+    binned = smoothed(bin_columns(values, factor).reshape(views.size * rows.size, -1)).reshape(
+        views.size, rows.size, -1
+    )
+    around = binned[:, np.searchsorted(rows, near)]
+    return np.asarray(np.diff(around, axis=2).std(axis=(0, 2, 3)) / (around[:, :, 1].std(axis=(0, 2)) + 1e-9) / steps)

@@ -13,7 +13,7 @@ from ctridge.arrays import Doubles
 from ctridge.calibration.center import Estimate
 from ctridge.calibration.fit import Fit
 from ctridge.calibration.levels import plainly
-from ctridge.calibration.opposites import find_center
+from ctridge.calibration.opposites import find_center, mismatch
 from ctridge.corrections.air import air_edges, value_range
 from ctridge.corrections.binning import bin_columns, binned_center
 from ctridge.facts import Calibration
@@ -23,7 +23,8 @@ _GOLDEN = (180 * (5**0.5 - 1) / 2, 180 * (3 - 5**0.5), 90 * (3 - 5**0.5))  # Deg
 _ARC_STEP, _FAN_STEP, _WIDEST_FAN = 0.05, 0.25, 1.5  # A fan's width is the detector's over the source's distance.
 _GROSS, _DARKEST = 0.15, 3.0
 _CENTER_OFF, _LEAST_ARC = 1.5, 150.0  # Columns, and degrees.
-BETTER, FAR_BETTER = 1.25, 1.8
+_FAN_MATCHES = 2.0
+SOMEWHAT, BETTER, FAR_BETTER = 1.1, 1.25, 1.8
 
 
 class Rival(NamedTuple):
@@ -36,8 +37,10 @@ class Rival(NamedTuple):
 
 def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
     """The simplest first. Those that are far from the stated one are tried only if it fails by far."""
-    if known.origins.get("center", "file") != "data" and known.center and not known.shown_center:
-        yield from other_center(stated, "Use --center auto")
+    if known.origins.get("center", "file") != "data" and known.center:
+        shown = known.shown_center and replace(known, center=known.shown_center).center_at(known.rows[0])
+        found = Estimate(stated.center + shown - known.center_at(known.rows[0]), 0) if shown else center_of(stated)
+        yield from other_center(stated, found, "Use --center auto")
     yield from _beams(stated, known)
     arcs = list(_arcs(stated, known))
     gross = any(arc.fit.gain_over(stated) > BETTER for arc in arcs) or stated.changing > _GROSS
@@ -48,8 +51,7 @@ def rivals(stated: Fit, known: Calibration) -> Iterator[Rival]:
         yield from _signals(stated, known)
 
 
-def other_center(stated: Fit, advice: str, where: str = "") -> Iterator[Rival]:
-    found = center_of(stated)
+def other_center(stated: Fit, found: Estimate, advice: str, where: str = "") -> Iterator[Rival]:
     if abs(found.center - stated.center) >= max(_CENTER_OFF, 4 * found.uncertainty) and stated.arc > _LEAST_ARC:
         finding = f"with the axis at column {found.center:.1f}{where}, not {stated.center:.1f}"
         yield Rival(replace(stated, center=found.center), finding, advice, BETTER)
@@ -111,7 +113,16 @@ def _beams(stated: Fit, known: Calibration) -> Iterator[Rival]:
     advice = f"Use --{option} {to_axis:g} {to_detector:g}" + " --pixel-size 1" * (not scan.pixel_size)
     advice += f" {reverse}" * (best < 0) + " (the data give only the second distance; the first sets the scale)"
     finding = f"as a {option} beam whose source is {to_detector:g} {unit} from the detector"
-    yield Rival(fan(best), finding, advice, BETTER if stated.arc > 300 else FAR_BETTER)
+    enough = BETTER if stated.arc > 300 else FAR_BETTER
+    if option == "cone" and _FAN_MATCHES * _mismatch(fan(best)) < _mismatch(fan(width)) < math.inf:
+        enough = SOMEWHAT
+    yield Rival(fan(best), finding, advice, enough)
+
+
+def _mismatch(fit: Fit) -> float:
+    """Of opposite rays. On a short scan they tell beams apart more sharply than the fit does."""
+    order = np.argsort(fit.angles, kind="stable")
+    return mismatch(fit.sinogram[order], fit.angles[order], fit.center, fit.distance)
 
 
 def _arcs(stated: Fit, known: Calibration) -> Iterator[Rival]:
