@@ -11,6 +11,7 @@ import numpy as np
 from ctridge.block import Block
 from ctridge.calibration import levels
 from ctridge.calibration.signal import rows_to_sample
+from ctridge.calibration.survey import is_surveyed, survey_bytes
 from ctridge.corrections.pipeline import Pipeline
 from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError
@@ -38,8 +39,9 @@ _STAGES = (
     "check:check",
 )
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
-# Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection.
-_COPIES = 4, 8, 14
+# Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection;
+# and of the sampled rows while it surveys a cone.
+_COPIES = 4, 8, 14, 3
 _USUAL = Control()
 _log = logging.getLogger(__name__)
 
@@ -66,7 +68,8 @@ def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
 def calibration_bytes(scan: Scan) -> int:
     rows, frames = min(_sample_count(scan) + 1, scan.rows), sum(part.shape[0] for part in scan.stacks.values())
     sinogram, sample = 4 * scan.views * scan.columns, 4 * frames * rows * scan.columns
-    return max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns)
+    surveying = _COPIES[3] * sample + survey_bytes(scan) if is_surveyed(scan) else 0
+    return max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns, surveying)
 
 
 def _sample_count(scan: Scan) -> int:

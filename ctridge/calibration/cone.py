@@ -11,10 +11,10 @@ from ctridge.calibration.fit import can_check
 from ctridge.calibration.leeway import fit_to_check
 from ctridge.calibration.match import Match, coarse_match, fine_match
 from ctridge.calibration.rivals import BETTER, centered
-from ctridge.calibration.survey import Survey, survey_of
+from ctridge.calibration.survey import Survey, is_surveyed, survey_of
 from ctridge.facts import Calibration
 
-_FEWEST_VIEWS, _FEWEST_COLUMNS, _FEWEST_ROWS = 6, 16, 6
+_FEWEST_COLUMNS, _FEWEST_ROWS = 16, 6
 _UNRELATED = 0.5
 _CHANCE, _CHANCE_BY_DEGREE = 0.05, 3.0  # Measured: the most that the wrong direction gains, as a log ratio.
 _CERTAIN = 1.3  # Times less mismatch in one direction than in the other.
@@ -24,10 +24,8 @@ _log = logging.getLogger(__name__)
 
 
 def opposite_rays(known: Calibration) -> Calibration:
-    """A fan is looked at only if its direction is open."""
     scan = known.scan
-    needed = scan.source.is_solid or (scan.either_way and scan.source.distance)
-    if not needed or not known.span or known.order.size < _FEWEST_VIEWS or scan.columns < _FEWEST_COLUMNS:
+    if not is_surveyed(scan) or not can_check(known) or scan.columns - sum(known.unlit) < _FEWEST_COLUMNS:
         return known
     survey, slope = survey_of(known), None if scan.rows >= _FEWEST_ROWS else _stated_slope(known)
     ways = survey, replace(survey, distance=-survey.distance)
@@ -53,7 +51,7 @@ def _lead(known: Calibration, survey: Survey, gain: float) -> float:
 
 def _turns_back(known: Calibration, lead: float) -> bool:
     """Where opposite rays leave doubt, a fit of one row in all views may have none."""
-    if abs(lead) < 2 and can_check(known):
+    if abs(lead) < 2:
         fit = fit_to_check(known)[1]
         stated, other = (centered(replace(fit, angles=way * fit.angles)) for way in (1, -1))
         for better, worse in ((stated, other), (other, stated)):

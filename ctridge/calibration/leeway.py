@@ -6,8 +6,7 @@ import numpy as np
 
 from ctridge.arrays import Doubles, Indices
 from ctridge.calibration.fit import Fit, fit_of, smoothed
-from ctridge.calibration.survey import whole_views
-from ctridge.corrections.binning import bin_columns
+from ctridge.calibration.whole_views import whole_views
 from ctridge.corrections.pipeline import is_turned
 from ctridge.corrections.robust import spread
 from ctridge.facts import Calibration
@@ -23,9 +22,8 @@ def fit_to_check(known: Calibration) -> tuple[Calibration, Fit]:
     if not scan.source.is_solid or not scan.source.distance or scan.rows == 1:
         return known, fit
     slope = abs(known.center_at(1) - known.center_at(0)) if known.center and not is_turned(known) else 0
-    rises = (
-        (np.abs(np.array(known.rows) - scan.level_row) / scan.source.distance + slope) * _USUAL_REACH * scan.columns / 2
-    )
+    heights = np.abs(np.array(known.rows) - scan.level_row)
+    rises = _USUAL_REACH * scan.columns / 2 * (heights / scan.source.distance + slope)
     if rises[0] < _HARDLY:
         return known, fit
     leeways = _changes(known, np.ceil(rises + 1e-9).astype(int), fit.factor) * rises
@@ -39,11 +37,7 @@ def _changes(known: Calibration, steps: Indices, factor: int) -> Doubles:
     scan, views = known.scan, known.order[spread(known.order.size, _VIEWS)]
     near = np.clip(np.array(known.rows)[:, None] + np.outer(steps, [-1, 0, 1]), 0, scan.rows - 1)
     rows = np.unique(near)
-    values = np.zeros((views.size, rows.size, scan.columns), np.float32)
-    for places, read, integrals in whole_views(known, views, rows.tolist()):
-        values[np.ix_(places, np.searchsorted(rows, read))] = integrals / known.span
-    binned = smoothed(bin_columns(values, factor).reshape(views.size * rows.size, -1)).reshape(
-        views.size, rows.size, -1
-    )
+    values = whole_views(known, views, [range(row, row + 1) for row in rows], factor)
+    binned = smoothed(values.reshape(views.size * rows.size, -1)).reshape(values.shape)
     around = binned[:, np.searchsorted(rows, near)]
     return np.asarray(np.diff(around, axis=2).std(axis=(0, 2, 3)) / (around[:, :, 1].std(axis=(0, 2)) + 1e-9) / steps)
