@@ -46,6 +46,8 @@ class Calibration:
     """The degrees by which the projections are turned. Positive if the axis lies farther right in later rows."""
     shown_center: tuple[float, float] | None = None
     """The center that a cone's opposite rays show, if they fix it, whatever is stated."""
+    unproven_slope: float = 0.0
+    """The columns for each row by which the axis seems to lean beyond that, too unsurely or too little to be turned."""
     backwards: bool = False
     """Whether those rays match far better with the `angles` negated."""
     sizes: Mapping[str, float] = field(default_factory=dict)
@@ -81,6 +83,11 @@ class Calibration:
     def states_a_lean(self) -> bool:
         """By its degrees, which may be 0, or by two centers."""
         return isinstance(self.scan.tilt, float) or len({*(self.scan.center or ())}) > 1
+
+    @property
+    def slope(self) -> float:
+        """How many columns the center moves from one row to the next."""
+        return self.center_at(1) - self.center_at(0) if self.center else 0.0
 
     def center_at(self, row: float) -> float:
         assert self.center is not None

@@ -40,7 +40,7 @@ def opposite_rays(known: Calibration) -> Calibration:
         return known
     backwards = not negated and lead > 2 and stated / other > _CERTAIN
     way = int(negated or backwards)
-    return replace(known, backwards=backwards, shown_center=_ends(known, ways[way], matches[way]))
+    return _with_axis(replace(known, backwards=backwards), ways[way], matches[way])
 
 
 def _lead(known: Calibration, survey: Survey, gain: float) -> float:
@@ -60,23 +60,23 @@ def _turns_back(known: Calibration, lead: float) -> bool:
     return lead > 1
 
 
-def _ends(known: Calibration, survey: Survey, coarse: Match) -> tuple[float, float] | None:
-    """The center in the first and the last row. It has the stated lean, or none, unless another is sure and matters."""
+def _with_axis(known: Calibration, survey: Survey, coarse: Match) -> Calibration:
+    """It has the stated lean, or none, unless another fits better, is sure, and matters."""
     scan, slope = known.scan, _stated_slope(known)
     plain = coarse_match(survey, slope)
     if min(coarse.mismatch, plain.mismatch) >= _UNRELATED:
-        return None
-    match = fine_match(survey, coarse.axis, leans=True) if coarse.mismatch < plain.mismatch else None
+        return known
+    match = fine_match(survey, coarse.axis, leans=True) if coarse.mismatch < plain.mismatch else plain
     least = min(_LEAST_MOVE / max(np.ptp(known.rows) / 2, 1), _LEAST_RISE / (scan.columns / 2))
-    if not match or abs(match.axis.slope - slope) < max(_CLEARLY * match.slope_error, least):
-        match = fine_match(survey, plain.axis, leans=False)
+    if (apart := abs(match.axis.slope - slope)) < max(_CLEARLY * match.slope_error, least):
+        known, match = replace(known, unproven_slope=apart), fine_match(survey, plain.axis, leans=False)
     if match.center_error > enough_for_center(scan.columns, known.order.size):
-        return None
+        return known
     top, bottom = (match.axis.center + match.axis.slope * (row - scan.level_row) for row in (0, scan.rows - 1))
-    return round(top, 2), round(bottom, 2)
+    return replace(known, shown_center=(round(top, 2), round(bottom, 2)))
 
 
 def _stated_slope(known: Calibration) -> float:
     if isinstance(known.scan.tilt, float):
         return math.tan(math.radians(known.scan.tilt))
-    return known.center_at(1) - known.center_at(0) if known.center else 0.0
+    return known.slope

@@ -21,7 +21,7 @@ def fit_to_check(known: Calibration) -> tuple[Calibration, Fit]:
     scan, fit = known.scan, fit_of(known)
     if not scan.source.is_solid or not scan.source.distance or scan.rows == 1:
         return known, fit
-    slope = abs(known.center_at(1) - known.center_at(0)) if known.center and not is_turned(known) else 0
+    slope = known.unproven_slope + (0 if is_turned(known) else abs(known.slope))
     heights = np.abs(np.array(known.rows) - scan.level_row)
     rises = _USUAL_REACH * scan.columns / 2 * (heights / scan.source.distance + slope)
     if rises[0] < _HARDLY:
