@@ -36,6 +36,10 @@ class Method(ABC):
     """The same while a setting is chosen."""
     overlap: ClassVar[int] = 0
     """The slices on each side of a slab that `solve_slab` needs too."""
+    additive: ClassVar[bool] = False
+    """Whether a cone's volume is the sum of what it makes of each row, so that it needs no slice but those wanted."""
+    couples: ClassVar[bool] = False
+    """Whether its prior ties a cone's slices together. If not, settings are chosen on one row, taken as a fan."""
     estimate: ClassVar[str] = "pilot"
     """What judges its τ without a reference: the "pilot", or "held-out" views."""
     non_negative: ClassVar[bool] = False
@@ -117,6 +121,10 @@ class Method(ABC):
     def fitted(self, beam: Beam, alone: bool = False) -> Self:
         """Adapted to the geometry, which it may refuse. `alone` says that one solve is the whole job."""
         return self
+
+    def margin(self, beam: Beam) -> int:
+        """The slices on each side of a cone's slab that are solved too, so that it equals that of the whole volume."""
+        return 6
 
     def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
         """Besides images and sinograms: what all solves share, what each holds, and what choosing does."""

@@ -28,11 +28,17 @@ _FORMATS = (
     _Format(".npz", "npz:read_npz", "npz:npz_entries"),
     _Format(".mat", "matlab:read_matlab", "matlab:matlab_entries"),
     _Format(".h5 .hdf5 .hdf .nx .nxs .nex", "hdf5_scan:read_hdf5_scan", "hdf5:hdf5_entries"),
+    _Format(".txrm", "scanners.zeiss:read_zeiss"),
 )
 
 
-def read_scan(path: Path, dataset: str | None, given: Mapping[str, Collection[Path]] | None = None) -> Scan:
-    """What a file, a folder or a glob states. `given` holds the files that the user names for each role."""
+def read_scan(
+    path: Path, dataset: str | None, given: Mapping[str, Collection[Path]] | None = None, described: bool = False
+) -> Scan:
+    """What a file, a folder or a glob states. `given` holds the files that the user names for each role.
+
+    `described` says that the user states the source's distances.
+    """
     if not path.exists() and not glob.has_magic(str(path)):
         raise CtridgeError(f"{path} does not exist.")
     kind = _format(path)
@@ -42,10 +48,16 @@ def read_scan(path: Path, dataset: str | None, given: Mapping[str, Collection[Pa
         note(path)
         scan: Scan = _function(kind.reader)(path, dataset) if kind.entries else _function(kind.reader)(path)
         return scan
+    of_scanner: Scan | None = _function("scanners.finding:read_scanner")(path, given or {}, described)
+    if of_scanner:
+        return of_scanner
     if path.is_dir() or not path.exists():
         return read_folder(path, given or {})
     known = " ".join(kind.suffixes for kind in _FORMATS)
-    raise CtridgeError(f"{path} is not a kind of scan that ctridge reads.\nGive a folder of images, or one of {known}.")
+    raise CtridgeError(
+        f"{path} is not a kind of scan that ctridge reads.\n"
+        f"Give a folder of images, a scanner's .xtekct, .log, .pca or settings .txt, or one of {known}."
+    )
 
 
 def entries_of(path: Path) -> Entries:

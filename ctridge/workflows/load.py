@@ -24,9 +24,10 @@ from ctridge.inputs import Inputs
 from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_ROWS, MAX_TILT, PIXEL_SIZES, SIGNALS
 from ctridge.readers.container import angles_in, find_entry
 from ctridge.readers.fields import named_field, read_field
-from ctridge.readers.finished import read_image
+from ctridge.readers.finished import open_finished, read_image
 from ctridge.readers.formats import entries_of, file_and_array, has_entries, read_scan
 from ctridge.readers.reading import check_detector, check_numbers
+from ctridge.readers.shifts import aligned
 from ctridge.scan import Scan
 from ctridge.simulate.scans import sample_scan
 from ctridge.volume.budget import PROGRAM, check_memory
@@ -78,16 +79,18 @@ def load_scan(
         given = {role: one for role, one in (("flat", flats), ("dark", darks)) if one is not None}
         fields = {role: _field(role, one, source) for role, one in given.items()}
         files = {role: paths for role, (_, paths) in fields.items()}
-        scan = _read(source, dataset, files)
+        scan = _read(source, dataset, files, described=bool(fan or cone))
         if theta is not None:
             scan = _with_theta(scan, theta)
         elif angle_range is not None:
             scan = replace(scan, angles=None)
+        if theta is not None or angle_range is not None:  # They are taken as they stand.
+            scan = replace(scan, either_way=False, may_repeat=False)
         admit = partial(_admit, memory=memory)
         scan = with_axes(scan, axes.split(",") if isinstance(axes, str) else axes) if axes else settle_axes(scan, admit)
         admit(scan)
         scan = _with_fields(scan, fields, signal)
-        if isinstance(source, str | PathLike) and (signal or scan.signal) != "attenuation":
+        if isinstance(source, str | PathLike) and (signal or scan.signal) != "attenuation" and not scan.corrected:
             from ctridge.calibration.fields import with_named_fields
 
             # A stated reading of air is in the unit that the scan has without what lies nearby.
@@ -95,7 +98,7 @@ def load_scan(
         if angle_range is not None:
             angles = even_angles(scan.views, *angle_range, endpoint)
             scan = replace(scan.stating("option", angles=angles), angle_unit=None, angle_source="--range")
-        scan = _with_degrees(scan, theta_unit, clockwise, listed=theta is not None)
+        scan = _with_degrees(aligned(scan), theta_unit, clockwise, listed=angle_range is None)
         scan = _with_settings(upright(_with_geometry(scan, pixel_size, fan, cone)), center, signal, air, footprint)
         scan = _with_reference(_with_center_row(_with_tilt(scan, tilt), center_row), reference)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
@@ -115,9 +118,11 @@ def _admit(scan: Scan, memory: int | None) -> None:
         check_memory(f"Examining {scan.name}", PROGRAM + needed, memory)
 
 
-def _read(source: Source | np.ndarray | None, dataset: str | None, given: dict[str, list[Path]]) -> Scan:
+def _read(
+    source: Source | np.ndarray | None, dataset: str | None, given: dict[str, list[Path]], described: bool
+) -> Scan:
     if isinstance(source, str | PathLike):
-        return read_scan(Path(source), dataset, given)
+        return read_scan(Path(source), dataset, given, described)
     if dataset is not None:
         raise CtridgeError("--dataset chooses an array of a file, but no file is given.")
     if source is None:
@@ -222,6 +227,8 @@ def _with_tilt(scan: Scan, tilt: float | str | None) -> Scan:
 def _with_center_row(scan: Scan, center_row: float | None) -> Scan:
     if center_row is not None and not scan.cone:
         raise CtridgeError(f"--center-row applies only to cone beam, and {scan.name} is {scan.source.kind} beam.")
+    if not scan.cone:
+        return replace(scan, center_row=None)
     if (scan := scan.stating("option", center_row=center_row)).center_row is not None:
         check_number(f"The center row of {scan.name}", scan.center_row, -MAX_ROWS, MAX_ROWS)
     return scan
@@ -255,8 +262,18 @@ def _with_geometry(scan: Scan, pixel_size: float | None, fan: Distances | None, 
 def _with_reference(scan: Scan, reference: Source | np.ndarray | None) -> Scan:
     if reference is None:
         return scan
+    files = scan.files if isinstance(reference, np.ndarray) else (*scan.files, Path(reference))
     if isinstance(reference, np.ndarray):
-        check_numbers("The reference", reference.shape, reference.dtype, (2,))
-        return scan.stating("option", reference=reference.astype(np.float32))
-    image, _ = read_image(Path(reference))
-    return replace(scan.stating("option", reference=image), files=(*scan.files, Path(reference)))
+        check_numbers("The reference", reference.shape, reference.dtype, (2, 3))
+        pages = Frames.of(np.array(reference, ndmin=3, copy=None))
+    else:
+        pages = open_finished(Path(reference)).pages
+    if pages.shape[0] == 1:
+        image = pages.read([0], axis=0)[0] if isinstance(reference, np.ndarray) else read_image(Path(reference))[0]
+        return replace(scan.stating("option", reference=image), true_volume=None, files=files)
+    if pages.shape[0] != scan.rows or pages.shape[1] != pages.shape[2]:
+        raise CtridgeError(
+            f"The reference has {pages.shape[0]} pages of {pages.shape[1]} × {pages.shape[2]} pixels.\n"
+            f"Give one image, or a square one for each of the {scan.rows} rows of {scan.name}."
+        )
+    return replace(scan.stating("option", true_volume=pages), reference=None, files=files)
