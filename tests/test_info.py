@@ -55,4 +55,4 @@ def test_only_a_few_rows_of_a_large_scan_are_read(report):
 
 def test_angles_that_were_worked_out_are_shown_although_the_beam_is_in_doubt(report, data):
     record = report("info", data / "pepper/*.tif")
-    assert (record["angle_stop"], "--fan" in record["unsettled"]) == (360, True)
+    assert (record["angle_stop"], "--cone" in record["unsettled"]) == (360, True)
