@@ -53,7 +53,12 @@ def _from_edges(values: Array, known: Calibration) -> Doubles | None:
         steady = values - level[:, None, None].astype(np.float32)
         # Where flats say that no ray is ever clear, an edge that darkens inwards is the object's.
         dim = float(np.percentile(values[..., [0, -1]], 2)) * bool(known.scan.flats)
-        if (air_edges(steady) & ~shadowed(steady.mean(axis=1), dim, known.span)).any():
+        # Air above or below a wide object proves nothing unless it changes with the level too.
+        before, after = (
+            np.stack([middle(one[..., :width], 2), middle(one[..., -width:], 2)], 2).std(axis=0)
+            for one in (values, steady)
+        )
+        if (air_edges(steady) & (after < before) & ~shadowed(steady.mean(axis=1), dim, known.span)).any():
             return np.asarray(level)
     return _without_air(mean, left, right, known)
 
