@@ -69,6 +69,8 @@ def survey_of(known: Calibration) -> Survey:
     )
     rows = [range(start, min(start + height, scan.rows)) for start in range(0, scan.rows, height)]
     values = np.ascontiguousarray(whole_views(known, views, rows, width).transpose(1, 2, 0))
+    left, own, right = values[:, :-2], values[:, 1:-1], values[:, 2:]
+    own[:] = np.clip(own, np.minimum(left, right), np.maximum(left, right))  # Against zingers and faulty pixels.
     heights = np.array([np.mean(run) for run in rows]) - scan.level_row
     first = known.unlit[0] - binned_center(0, columns, width) * width
     return Survey(values, known.angles[views], heights, first, width, scan.source.distance)
