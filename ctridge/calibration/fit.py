@@ -20,8 +20,9 @@ from ctridge.projection.projector import Projector
 from ctridge.regression.solution import binary_scale
 
 _COLUMNS, _VIEWS, _STEPS = 96, 120, (15, 6, 10, 20, 30, 40, 60)
+_SPARE = 6
 _WEAK = 0.2  # Of the τ at which TV starts to flatten details.
-_HALF_TURN = 170.0
+_HALF_TURN, _FEWEST = 170.0, 6
 _WHITE = 0.282  # The share of white noise's power that the smoothing leaves.
 _EXACT = 0.004  # Of the data: so coarse a grid explains no more than this.
 
@@ -36,6 +37,8 @@ class Fit:
     distance: float | None
     thorough: bool = False
     """Whether to take all the steps, and not stop where the residual seems to settle."""
+    leeway: float = 0.0
+    """The misfit that the right description may leave, since this row of a cone is not quite a fan."""
 
     @cached_property
     def cut_off(self) -> bool:
@@ -72,8 +75,9 @@ class Fit:
         center, width = binned_center(self.center, self.sinogram.shape[1], self.factor), data.shape[1]
         beam = source_at((distance, distance) if distance else None).beam(1, self.angles[self.views], width, center)
         beam = replace(beam, size=min(width, int(2 * beam.within_source(width))))
-        beam = replace(beam, size=covering_size(data[:, None], beam, float(np.ptp(value_range(data))), generous=True))
-        projector = Projector(beam, 1)
+        size = covering_size(data[:, None], beam, float(np.ptp(value_range(data))), generous=True)
+        # About an axis near an edge, an object can pass the grid by too little to be noticed.
+        projector = Projector(replace(beam, size=size + _SPARE * (size == width and beam.is_half_acquisition)), 1)
         descent = Descent(
             TotalVariation(projector), data, -math.inf if negative_share(data) > MORE_THAN_UNEVEN_AIR else 0
         )
@@ -104,10 +108,11 @@ class Fit:
 
     @cached_property
     def excess(self) -> float:
-        """Less all that could be noise, however uneven that is."""
+        """Less all that could be noise, however uneven that is, and the leeway."""
         fine = np.square(np.diff(self.residual, 4), dtype=np.float64).mean() / 70
         fine = 1.4 * _WHITE * max(fine, (noise_level(self.sinogram) / self.unit) ** 2 / self.factor)
-        return math.sqrt(max(self.powers[0] - fine / (smoothed(self.data).var(dtype=np.float64) or math.inf), 0))
+        fine /= smoothed(self.data).var(dtype=np.float64) or math.inf
+        return math.sqrt(max(self.powers[0] - fine - self.leeway**2, 0))
 
     @cached_property
     def changing(self) -> float:
@@ -122,7 +127,7 @@ class Fit:
     @property
     def floor(self) -> float:
         """The power that is left however right the description is."""
-        return (_EXACT * (3 if self.cut_off else 1)) ** 2
+        return (_EXACT * (3 if self.cut_off else 1)) ** 2 + self.leeway**2
 
     def gain_over(self, other: "Fit") -> float:
         """How many times less it leaves unexplained. Stripes hide a gain unless the columns' means are left out."""
@@ -148,10 +153,14 @@ class Fit:
         return math.sqrt(max(self.powers[0] - self.powers[2], 0) / (self.powers[2] / 2 + self.floor))
 
 
+def can_check(known: Calibration) -> bool:
+    return bool(known.span) and min(known.order.size, known.scan.columns // 2) >= _FEWEST
+
+
 def fit_of(known: Calibration, index: int = 0) -> Fit:
-    """Of one of the sampled rows: by default that nearest the middle."""
+    """Of one of the sampled rows: by default the first."""
     row, scan = known.rows[index], known.scan
-    center = known.center_at(row) if known.center else (scan.columns - 1) / 2
+    center = known.corrected_center(row) if known.center else (scan.columns - 1) / 2
     return Fit(sampled(known).values[:, index], known.ascending, center, scan.source.distance)
 
 
