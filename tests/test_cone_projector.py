@@ -97,7 +97,7 @@ def test_a_beam_knows_which_rows_and_slices_meet(beam, first, count):
 @pytest.mark.parametrize("half_cone", [3, 20, 34])
 def test_fdks_middle_slice_is_the_fans(half_cone):
     beam = cone(41, 60, half_cone, center=22.4, center_row=17)
-    values = project_ellipsoids(spheres(41, count=8), beam, 1)
+    values = project_ellipsoids([rod(41, 0.3), *spheres(41, count=8)], beam, 1)
     assert distance(fdk(beam, values)[17], fdk(beam.plane, values[:, 17])) < 1e-5
 
 

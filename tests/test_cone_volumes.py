@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 from ctridge import ConeBeam, CtridgeError, Projector, compare, load_scan, reconstruct, sweep, uncertainty
 from ctridge.methods.auto import Auto
 from ctridge.outputs.volume_file import VolumeFile
-from ctridge.simulate.ellipsoids import draw_ellipsoids, project_ellipsoids
+from ctridge.simulate.ellipsoids import draw_ellipsoids, project_ellipsoids, sphere
 from ctridge.solvers.edges import total_variation
 from ctridge.solvers.fbp import FilteredBackProjection
 from ctridge.solvers.kernel import KernelRidge
@@ -102,11 +102,11 @@ def test_a_taller_object_does_not_pile_up_in_the_last_slices(tall):
 
 @pytest.mark.parametrize("factor", [2, 3])
 def test_binning_keeps_the_heights_and_the_unit(factor):
-    beam, parts = cone(60, 90, center_row=22.0, center=31.0), spheres(60, count=10, height=0.2)
+    beam, parts = cone(60, 90, center_row=22.0, center=31.0), [sphere(0.02, 6, -4, -9, 13), sphere(0.03, -9, 8, 10, 9)]
     truth = draw_ellipsoids(parts, 60, 60)
     result = reconstruct(cone_scan(project_ellipsoids(parts, beam), beam, reference=truth), "tv", tau=0.01, bin=factor)
     binned = truth.reshape([60 // factor, factor] * 3).mean(axis=(1, 3, 5))
-    assert distance(result.image, binned) < 0.15
+    assert distance(result.image, binned) < 0.12
     assert result.rmse == pytest.approx(np.sqrt(np.mean((result.image - binned) ** 2)), rel=1e-3)
 
 
@@ -180,7 +180,7 @@ def test_a_stopped_volume_is_resumed(run, thin_slabs, monkeypatch):
 def test_a_huge_volume_is_left_to_fdk_and_refused_to_tv(monkeypatch, tall):
     assert [Auto().choice(cone(size, 100))[0].name for size in (512, 1024)] == ["tv", "fbp"]
     monkeypatch.setattr("ctridge.volume.budget.usable_memory", lambda: 10**8)
-    with pytest.raises(CtridgeError, match="--bin.*--method fbp"):
+    with pytest.raises(CtridgeError, match=r"--bin.*--method fbp"):
         reconstruct(tall[0], "tv")
 
 

@@ -42,8 +42,8 @@ def draw_overview(
             axes.set_yticks(ticks, [f"{angle + 0:.6g}" for angle in known.ascending[ticks].round(1)])
             left.set_ylabel("angle (degrees), one line per view")
         if known.center is not None:
-            left.axvline(known.center_at(row), color=GAUSSIAN, ls="--", lw=1)
-            left.set_title(f"Sinogram of row {row}; center at {known.center_at(row):g}")
+            left.axvline(known.corrected_center(row), color=GAUSSIAN, ls="--", lw=1)
+            left.set_title(f"Sinogram of row {row}; center at {known.corrected_center(row):g}")
         if isinstance(preview, str):
             right.set_axis_off()
             reason = textwrap.fill(plain(f"No preview. {preview}".replace("\n", " ")), 50, max_lines=14)

@@ -117,6 +117,9 @@ class Judge:
             lowest = least / 1000
         elif self.knows_noise:
             ratio = math.sqrt(2)
+        elif self._sinogram.ndim == 3:  # Some rays of a slab do see air, and those through the object are noisier.
+            ratio = math.sqrt(2)
+            start = lowest = ratio * least
         else:
             lowest = max(least / 100, _LEAST_OVER_TYPICAL * self.typical_tau)
             start = max(least / 4, lowest)

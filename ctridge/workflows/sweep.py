@@ -140,7 +140,7 @@ def _over_centers(problem: Problem, whole: Slice, centers: list[float], method: 
         return replace(chosen, projector=Projector(beam, chosen.projector.threads))
 
     found = rotation.found_center(problem.known)  # With none, users most need to judge by eye.
-    automatic = found and round(replace(problem.known, center=found).center_at(problem.region.rows[0]), 2)
+    automatic = found and round(replace(problem.known, center=found).axis_at(problem.region.rows[0]), 2)
     nearest = centers[len(centers) // 2] if automatic is None else min(centers, key=lambda one: abs(one - automatic))
     method = method.settled(judge_of(problem, about(nearest), tick))
     results = [replace(slice_result(problem, method, method.solve(about(one), tick)), center=one) for one in centers]
