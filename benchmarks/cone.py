@@ -13,7 +13,7 @@ import numpy as np
 from timing import median_seconds, real_scan, run
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from cones import cone, cone_scan, noisy, psnr, spheres
+from cones import cone, cone_scan, noisy, psnr, spheres, unused_residuals
 
 from ctridge import Projector, load_scan, reconstruct
 from ctridge.machine import usable_threads
@@ -21,10 +21,6 @@ from ctridge.methods.fbp import FILTERS
 from ctridge.simulate.ellipsoids import draw_ellipsoids, project_ellipsoids
 from ctridge.solvers.fbp import FilteredBackProjection
 from ctridge.solvers.tv import Descent, TotalVariation
-from ctridge.volume.problem import Problem
-from ctridge.volume.region import Region
-from ctridge.volume.slabs import Part
-from ctridge.workflows.steps import calibrated
 
 
 def rtk(folder: Path) -> None:
@@ -106,17 +102,9 @@ def real(folder: Path) -> None:
     molar = {"angle_range": (0, 240), "cone": (476, 476), "pixel_size": 1}
     for name, words, options in (("pepper", "", {}), ("molar", "--range 0 240 --cone 476 476 --pixel-size 1", molar)):
         seconds = min(run("reconstruct", real_scan(name), *words.split(), "--overwrite", folder=folder) for _ in "123")
-        scan = load_scan(real_scan(name), **options)
-        region = Region.of(scan, angles=30)
-        few = Problem.of(calibrated(scan, region), region)
-        every = few.with_views(None).slab(Part(region.rows, region.rows), range(0), None)
-        unused = every.select(np.setdiff1d(np.arange(every.beam.views), few.views))
-        rows, left = np.s_[:, scan.rows // 10 : -scan.rows // 10], {}
-        for label, settings in (("FDK", {"method": "fbp"}), ("auto", {"method": "fbp", "cutoff": "auto"}), ("TV", {})):
-            volume = reconstruct(scan, angles=30, size=every.beam.size, **settings).image * scan.pixel_at_axis
-            residual = unused.projector.forward(volume) - unused.sinogram
-            left[label] = round(float(np.linalg.norm(residual[rows]) / np.linalg.norm(unused.sinogram[rows])), 4)
-        print(f"{name}: {seconds[0]:.1f} s, {seconds[1]:.0f} MB; residuals {left}", flush=True)
+        recipes = {"method": "fbp"}, {"method": "fbp", "cutoff": "auto"}, {}
+        left = unused_residuals(load_scan(real_scan(name), **options), 30, *recipes)
+        print("{}: {:.1f} s, {:.0f} MB; FDK {:.3f}, with cutoff auto {:.3f}, TV {:.3f}".format(name, *seconds, *left))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,20 @@
 """Small cone-beam scans with known answers."""
 
 import numpy as np
+from helpers import distance
 
-from ctridge import ConeBeam, load_scan
+from ctridge import ConeBeam, load_scan, reconstruct
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.ellipsoids import Ellipsoid, sphere
+from ctridge.volume.problem import Problem
+from ctridge.volume.region import Region
+from ctridge.volume.slabs import Part
+from ctridge.workflows.steps import calibrated
 
 
 def cone(size, views, half_cone=10, arc=360, columns=None, **offsets):
-    distance = size / 2 / np.tan(np.deg2rad(half_cone))
-    return ConeBeam(size, np.arange(views) * arc / views, columns or size, size, distance, **offsets)
+    source = size / 2 / np.tan(np.deg2rad(half_cone))
+    return ConeBeam(size, np.arange(views) * arc / views, columns or size, size, source, **offsets)
 
 
 def spheres(size, seed=0, count=25, height=0.3):
@@ -40,3 +45,17 @@ def cone_scan(values, beam, **options):
 
 def psnr(image, truth):
     return 20 * np.log10(np.ptp(truth) / np.sqrt(np.mean(np.square(image - truth, dtype=float))))
+
+
+def unused_residuals(scan, views, *recipes, **options):
+    """What each recipe's volume from so many `views` leaves of the others, without the outermost rows."""
+    region = Region.of(scan, angles=views, **options)
+    few, rows = Problem.of(calibrated(scan, region), region), range(len(region.rows))
+    every = few.with_views(None).slab(Part(rows, rows), range(0), None)
+    unused, inner = (
+        every.select(np.setdiff1d(range(every.beam.views), few.views)),
+        np.s_[:, len(rows) // 10 : -len(rows) // 10],
+    )
+    volumes = (reconstruct(scan, angles=views, size=every.beam.size, **options, **one).image for one in recipes)
+    predictions = (unused.projector.forward(volume * region.pixel_width) for volume in volumes)
+    return [float(distance(one[inner], unused.sinogram[inner])) for one in predictions]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from helpers import counts, slices_done, stack, wait_for, write_exchange
+from helpers import counts, distance, slices_done, stack, wait_for, write_exchange
 
 from ctridge.volume import cluster
 
@@ -39,6 +39,14 @@ def through(run, local, words):
 def test_workers_make_the_same_slices(run, local, options):
     write_exchange("scan.h5", *counts(stack(9, noise=0.01), 9))
     through(run, local, f"scan.h5 {options}")
+
+
+@pytest.mark.parametrize(("options", "limit"), [("--method fbp", 1e-5), ("--method tv --tau 0.1", 0.02)])
+def test_workers_share_the_slabs_of_a_cone(run, local, options, limit):
+    run("simulate --size 24 --angles 20 --cone 80 120 -o scan.h5")
+    run(f"reconstruct scan.h5 {options} -o here.npy")
+    run(f"reconstruct scan.h5 {options} -o there.npy --scheduler {local.scheduler_address}")
+    assert distance(np.load("there.npy"), np.load("here.npy")) < limit
 
 
 def test_from_every_kind_of_storage(run, local):

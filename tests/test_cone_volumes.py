@@ -8,9 +8,11 @@ import pytest
 import tifffile
 from cones import cone, cone_scan, noisy, psnr, rod, spheres
 from helpers import distance, radius, read_rows
+from scipy.ndimage import center_of_mass
 from scipy.optimize import minimize
+from scipy.sparse import load_npz
 
-from ctridge import ConeBeam, CtridgeError, Projector, compare, load_scan, reconstruct, sweep, uncertainty
+from ctridge import ConeBeam, CtridgeError, Projector, load_scan, reconstruct, sweep, uncertainty
 from ctridge.methods.auto import Auto
 from ctridge.outputs.volume_file import VolumeFile
 from ctridge.simulate.ellipsoids import draw_ellipsoids, project_ellipsoids, sphere
@@ -106,7 +108,8 @@ def test_binning_keeps_the_heights_and_the_unit(factor):
     truth = draw_ellipsoids(parts, 60, 60)
     result = reconstruct(cone_scan(project_ellipsoids(parts, beam), beam, reference=truth), "tv", tau=0.01, bin=factor)
     binned = truth.reshape([60 // factor, factor] * 3).mean(axis=(1, 3, 5))
-    assert distance(result.image, binned) < 0.12
+    assert center_of_mass(result.image) == pytest.approx(center_of_mass(binned), abs=0.03)
+    assert result.image.sum() == pytest.approx(binned.sum(), rel=0.01)
     assert result.rmse == pytest.approx(np.sqrt(np.mean((result.image - binned) ** 2)), rel=1e-3)
 
 
@@ -177,6 +180,12 @@ def test_a_stopped_volume_is_resumed(run, thin_slabs, monkeypatch):
     assert distance(np.load("parts.npy"), np.load("whole.npy")) < 1e-5
 
 
+def test_the_matrix_of_a_cone_is_saved(run):
+    run("matrix --size 6 --angles 4 --cone 20 30 --rows 3 --tau 4 -o X.npz")
+    expected = Projector(ConeBeam(6, [0, 90, 180, 270], 9, 3, 30)).matrix().toarray()
+    np.testing.assert_array_equal(load_npz("X.npz").toarray(), np.vstack([expected, 2 * np.eye(108)]))
+
+
 def test_a_huge_volume_is_left_to_fdk_and_refused_to_tv(monkeypatch, tall):
     assert [Auto().choice(cone(size, 100))[0].name for size in (512, 1024)] == ["tv", "fbp"]
     monkeypatch.setattr("ctridge.volume.budget.usable_memory", lambda: 10**8)
@@ -202,8 +211,8 @@ def test_what_cannot_be_done_is_named(run, words, status, named):
     assert named in run("reconstruct", words, status=status).output
 
 
-def test_compare_takes_a_cone_of_one_row_as_a_fan():
+def test_a_cone_of_one_row_is_a_fan():
     beam = cone(32, 40)
     values = project_ellipsoids([rod(32, 0.3)], beam)[:, 16:17]
     scan = load_scan(values, theta=beam.angles, cone=(90, 90), pixel_size=1, axes="view,row,column", center=15.5)
-    assert (scan.fan, compare(scan).winner.result.center_row) == ((90, 90), None)
+    assert (scan.fan, reconstruct(scan, "fbp").center_row) == ((90, 90), None)

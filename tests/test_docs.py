@@ -25,6 +25,13 @@ def test_the_commands_in_the_readme_write_their_results(run):
     assert lines
 
 
+def test_the_laboratory_example_runs(run):
+    page = (ROOT / "docs/laboratory.md").read_text(encoding="utf-8")
+    for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].replace("--size 64", "--size 32").splitlines():
+        run(*shlex.split(line)[1:])
+    assert {path.parent.name for path in Path().glob("*/skull.png")} == {"quick", "volume", "few"}
+
+
 def test_the_python_examples_run():
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(encoding="utf-8"), re.DOTALL)
     names = {}

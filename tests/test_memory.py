@@ -43,6 +43,7 @@ def in_sinogram_chunks(path, values):
 
 
 FBP = "--range 0 180 --method fbp -o out/"
+CONE = "--range 0 180 --cone 900 900 --pixel-size 1 --center 149.5 --no-check"
 CASES = {
     f"reconstruct a.npz --slices :40 {FBP}": lambda: np.savez("a.npz", counts_of(500, 1000, 400)),
     f"reconstruct b.npz --slices :40 {FBP}": lambda: np.savez_compressed("b.npz", counts_of(400, 600, 400)),
@@ -51,6 +52,10 @@ CASES = {
     "reconstruct a.npy --range 0 180 --method tv --remove-rings": lambda: np.save("a.npy", counts_of(90, 4, 400)),
     f"reconstruct a.mat --slices :9 {FBP}": lambda: savemat(
         "a.mat", {"a": counts_of(400, 400, 400)}, do_compression=True
+    ),
+    f"reconstruct a.npy {CONE} --method fbp": lambda: np.save("a.npy", counts_of(120, 200, 300)),
+    f"reconstruct a.npy {CONE} --slices 30:36 --method tv --tau 1 --max-iterations 11": lambda: np.save(
+        "a.npy", counts_of(20, 200, 200)
     ),
     "denoise a.jpg --sigma 1": lambda: Image.new("L", (3500, 3000)).save("a.jpg"),
     "denoise a.npy --sigma 1": lambda: np.save("a.npy", np.ones((80, 1000, 1000), np.float32)),
@@ -64,6 +69,9 @@ def test_the_least_memory_that_is_accepted_is_enough(run, words):
     CASES[words]()
     run("reconstruct --method tv --tau 1 --max-iterations 1 -o warm.npy")  # Compiling is not counted.
     run("reconstruct --method fbp --angles 179 -o gridded.npy")
+    if "--cone" in words:
+        run("simulate --size 16 --angles 20 --cone 80 120 -o cone.h5")
+        run("reconstruct cone.h5 --tau 1 --method tv")
     outcome, allowed = measured(words, 1)[0], 1
     while needed := re.search(r"needs about (\d+) MB", outcome.stderr):
         assert int(needed[1]) > allowed

@@ -5,6 +5,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 import tifffile
+from cones import unused_residuals
 from helpers import distance, radius, read_rows
 from scipy.io import loadmat
 from scipy.ndimage import binary_erosion, gaussian_filter
@@ -169,3 +170,17 @@ def test_a_narrow_real_fan_that_is_stated_as_parallel_stops(run, data):
     np.save("disc.npy", load_scan(data / "htc2022/htc2022_ta_full.mat").frames.read([0])[:, 0])
     said = run("reconstruct disc.npy --range 0 360 --endpoint", status=1).stderr
     assert float(re.search(r"--fan (\d+)", said)[1]) == pytest.approx(553.74 / 0.2, rel=0.05)
+
+
+def test_the_pepper_needs_no_option(report, data):
+    record = report("reconstruct", data / "pepper")
+    volume = tifffile.imread(record["output"])
+    flesh = binary_erosion(gaussian_filter(volume, 1) > 0.018, iterations=2)
+    assert np.median(volume[flesh]) == pytest.approx(0.023, rel=0.05)
+    assert (record["center"], record["center_row"]) == (pytest.approx(119.2, abs=0.5), pytest.approx(95.4, abs=2))
+
+
+def test_from_30_views_of_the_molar_tv_predicts_the_others_far_better_than_fdk(data):
+    scan = load_scan(data / "molar", angle_range=(0, 240), cone=(476, 476), pixel_size=1)
+    residuals = unused_residuals(scan, 30, {"method": "fbp"}, {}, bin=2)
+    assert residuals[1] < residuals[0] / 2

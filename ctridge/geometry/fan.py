@@ -84,7 +84,7 @@ class FanSource(Source):
         self, size: int, angles: ArrayLike, columns: int, center: float | None = None, footprint: str = "joseph"
     ) -> Beam:
         if footprint not in self.footprints:
-            raise CtridgeError(f"Fan beam has only the joseph footprint, not {footprint}.")
+            raise CtridgeError(f"{self.kind.title()} beam has only the joseph footprint, not {footprint}.")
         return FanBeam(size, angles, columns, self.to_detector, center)
 
     def columns_for(self, size: int) -> int:
