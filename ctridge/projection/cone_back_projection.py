@@ -31,6 +31,7 @@ Scanner = tuple[float, float, float, float]  # The source's distance, the center
 Shapes = tuple[int, int, int, int, int, int]  # Size, slices, columns, rows, and the pitches of voxels and of rays.
 
 _TILE, _VIEWS_HELD = 8, 16  # The columns that so many lines of voxels meet, in so many views, stay in cache.
+_SQUARE = 4  # A square of lines this wide takes each view in turn, while its columns are in the nearest cache.
 _RAYS_AT_ONCE = 150_000
 
 
@@ -68,15 +69,23 @@ def cone_back_project(geometry: ConeBeam, filtered: Callable[[range], Array], th
 
 @inlined
 def _plan(
-    plans: Plans, reals: Doubles, views: Doubles, u: float, v: float, scanner: Scanner, slices: int, rows: int
+    plans: Plans,
+    reals: Doubles,
+    first: int,
+    views: Doubles,
+    u: float,
+    v: float,
+    scanner: Scanner,
+    slices: int,
+    rows: int,
 ) -> None:
     """For one line of voxels in every view: its column and its magnification too."""
     distance, center, level, first_slice = scanner
     for k in range(views.shape[1]):
         depth = max(distance - u * views[1, k] + v * views[0, k], 1.0) * (1 / distance)
         step = 1 / depth
-        reals[k], reals[PLANS + k] = (u * views[0, k] + v * views[1, k]) * step + center, step
-        plan_blend(plans, k, slices, rows, level + step * (first_slice - level), step, depth)
+        reals[first + k], reals[PLANS + first + k] = (u * views[0, k] + v * views[1, k]) * step + center, step
+        plan_blend(plans, first + k, slices, rows, level + step * (first_slice - level), step, depth)
 
 
 @inlined
@@ -88,7 +97,15 @@ def _add(voxels: Array, first: int, stop: int, value: np.float32) -> None:
 
 @inlined
 def _add_view(
-    voxels: Array, at: int, rays: Array, k: int, plans: Plans, reals: Doubles, scanner: Scanner, shapes: Shapes
+    voxels: Array,
+    at: int,
+    rays: Array,
+    view: int,
+    k: int,
+    plans: Plans,
+    reals: Doubles,
+    scanner: Scanner,
+    shapes: Shapes,
 ) -> None:
     _, slices, width, rows, _, gap = shapes
     place, step = reals[k], reals[PLANS + k]
@@ -96,7 +113,7 @@ def _add_view(
         return
     column = int(place)
     near, far = np.float32(max(column + 1 - place, LEAST_SHARE) * step**2), np.float32((place - column) * step**2)
-    line, first, stop = LEAD + (k * width + column) * gap, plans[FIRST * PLANS + k], plans[STOP * PLANS + k]
+    line, first, stop = LEAD + (view * width + column) * gap, plans[FIRST * PLANS + k], plans[STOP * PLANS + k]
     if not blend(plans, k, voxels, at, rays, (line, line + gap), (near, far / near)):  # Near the source.
         for z in range(slices):
             height = min(max(scanner[2] + (scanner[3] + z - scanner[2]) * step, 0.0), rows - 1.0)
@@ -116,8 +133,17 @@ def _add_views(voxels: Array, rays: Array, views: Doubles, scanner: Scanner, sha
     """To the lines of voxels in `_TILE` rows of the slices. Each view has a line of zeros at both ends."""
     (size, slices, _, rows, pitch, _), half = shapes, (shapes[0] - 1) / 2
     plans, reals = np.empty(FIELDS * PLANS, np.int64), np.empty(2 * PLANS)
-    for x in range(size):
-        for y in range(top, min(top + _TILE, size)):
-            _plan(plans, reals, views, x - half, half - y, scanner, slices, rows)
-            for k in range(views.shape[1]):
-                _add_view(voxels, LEAD + (y * size + x) * pitch, rays, k, plans, reals, scanner, shapes)
+    places = np.empty(_SQUARE**2, np.int64)
+    for left in range(0, size, _SQUARE):
+        for first in range(top, min(top + _TILE, size), _SQUARE):
+            count = 0
+            for y in range(first, min(first + _SQUARE, size)):
+                for x in range(left, min(left + _SQUARE, size)):
+                    _plan(plans, reals, count * _VIEWS_HELD, views, x - half, half - y, scanner, slices, rows)
+                    places[count] = LEAD + (y * size + x) * pitch
+                    count += 1
+            for view in range(views.shape[1]):
+                for line in range(count):
+                    _add_view(
+                        voxels, places[line], rays, view, line * _VIEWS_HELD + view, plans, reals, scanner, shapes
+                    )

@@ -14,44 +14,53 @@ from numba.extending import intrinsic
 from ctridge.projection.lanes import FUSE, LANES, address_of, repeated
 
 RUN = LANES // 2
-WINDOW = 2 * RUN
+WINDOW, SEVERAL = 2 * RUN, 4
 _WORD, _HALF_WORD = ir.IntType(64), ir.IntType(32)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), RUN), ir.VectorType(_HALF_WORD, RUN)
 _MANTISSA = 23
 
 
-class _Run:
-    """Emits the instructions for one run, whose lane 0 is at `place` in the line that starts at `line`."""
+class _Runs:
+    """Emits the instructions for some runs in a row, whose first lane is at `place`.
 
-    def __init__(self, context: Any, builder: Any, kind: Any, place: Any, step: Any, mask: Any) -> None:
-        self._context, self._builder, self._kind = context, builder, kind
-        self.base = builder.and_(builder.ashr(place, _WORD(32)), mask)
-        rest, step = (
+    The first window starts `lag` before that, less its fraction and the bits that are not in `mask`. Each later one
+    starts a vector on, and so shares half of the last.
+    """
+
+    def __init__(self, context: Any, builder: Any, kind: Any, place: Any, step: Any, mask: Any, lag: Any) -> None:
+        self._context, self._builder, self._kind, self._run = context, builder, kind, 0
+        self._base = builder.and_(builder.ashr(builder.sub(place, lag), _WORD(32)), mask)
+        rest, step, self._advance = (
             repeated(builder, builder.trunc(builder.ashr(one, _WORD(32 - _MANTISSA)), _HALF_WORD), _INTEGERS)
-            for one in (builder.sub(place, builder.shl(self.base, _WORD(32))), builder.add(step, _WORD(256)))
+            for one in (
+                builder.sub(place, builder.shl(self._base, _WORD(32))),
+                builder.add(step, _WORD(256)),
+                builder.mul(step, _WORD(RUN)),
+            )
         )
-        places = builder.add(rest, builder.mul(step, _INTEGERS(list(range(RUN)))))
-        self._indices = builder.lshr(places, _INTEGERS([_MANTISSA] * RUN))
+        self._places = builder.add(rest, builder.mul(step, _INTEGERS(list(range(RUN)))))
         # A mask is negative, which the compiler cannot know. Constants it would load again for every run.
         self._minus_one = repeated(builder, builder.trunc(builder.ashr(mask, _WORD(63)), _HALF_WORD), _INTEGERS)
-        mantissa, exponent = (builder.lshr(self._minus_one, _INTEGERS([bits] * RUN)) for bits in (9, 25))
-        one = builder.shl(exponent, _INTEGERS([_MANTISSA] * RUN))
-        self.one, bits = builder.bitcast(one, _FLOATS), builder.or_(builder.and_(places, mantissa), one)
-        self.fractions_plus_one = builder.bitcast(bits, _FLOATS)
+        self._mantissa, exponent = (builder.lshr(self._minus_one, _INTEGERS([bits] * RUN)) for bits in (9, 25))
+        self._one = builder.shl(exponent, _INTEGERS([_MANTISSA] * RUN))
 
-    def address(self, array: Any, start: Any) -> Any:
-        return self._builder.bitcast(
-            address_of(self._context, self._builder, self._kind, array, start), _FLOATS.as_pointer()
-        )
+    def next(self) -> None:
+        self._places, self._run = self._builder.add(self._places, self._advance), self._run + 1
 
-    def window(self, array: Any, line: Any) -> list[Any]:
-        starts = (self._builder.add(self._builder.add(line, self.base), _WORD(half)) for half in (0, RUN))
-        return [self._builder.load(self.address(array, start), align=4) for start in starts]
+    def fractions(self, plus_one: bool = False) -> Any:
+        bits = self._builder.or_(self._builder.and_(self._places, self._mantissa), self._one)
+        more, one = (self._builder.bitcast(value, _FLOATS) for value in (bits, self._one))
+        return more if plus_one else self._builder.fsub(more, one)
+
+    def vector(self, array: Any, line: Any, index: int) -> Any:
+        """Run k's window is vectors k and k + 1."""
+        return self._builder.load(self._address(array, self._builder.add(line, self._base), index), align=4)
 
     def tap(self, window: list[Any], offset: int) -> Any:
         """For each lane, the value `offset` past the whole part of its place."""
-        builder = self._builder
-        indices = builder.sub(self._indices, builder.mul(self._minus_one, _INTEGERS([offset] * RUN)))
+        builder, window = self._builder, window[:: -1 if self._run % 2 else 1]  # Only an index's lowest bits count.
+        indices = builder.lshr(self._places, _INTEGERS([_MANTISSA] * RUN))
+        indices = builder.sub(indices, builder.mul(self._minus_one, _INTEGERS([offset] * RUN)))
         if RUN == 16:  # LLVM does not find this instruction by itself.
             kind = ir.FunctionType(_FLOATS, [_FLOATS, _INTEGERS, _FLOATS])
             permute = get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpermi2var.ps.512")
@@ -63,39 +72,48 @@ class _Run:
                 builder.insert_element(one, builder.extract_element(half, at), lane)
                 for one, half in zip(picked, window, strict=True)
             ]
-        return builder.select(builder.icmp_signed("<", indices, _INTEGERS([RUN] * RUN)), *picked)
+        in_first = builder.icmp_signed("==", builder.and_(indices, _INTEGERS([RUN] * RUN)), _INTEGERS(None))
+        return builder.select(in_first, *picked)
 
     def plus_product(self, total: Any, a: Any, b: Any) -> Any:
         product = self._builder.fmul(a, b, flags=FUSE)
         return product if total is None else self._builder.fadd(total, product, flags=FUSE)
 
     def add_to(self, array: Any, start: Any, a: Any, b: Any) -> None:
-        address = self.address(array, start)
+        address = self._address(array, start, self._run)
         self._builder.store(self.plus_product(self._builder.load(address, align=4), a, b), address, align=4)
 
+    def _address(self, array: Any, start: Any, vectors: int) -> Any:
+        start = self._builder.add(start, _WORD(vectors * RUN))
+        address = address_of(self._context, self._builder, self._kind, array, start)
+        return self._builder.bitcast(address, _FLOATS.as_pointer())
 
-@intrinsic
-def blend_run(
-    _: Any, out: Any, at: Any, lines: Any, starts: Any, weights: Any, place: Any, step: Any, mask: Any
-) -> Any:
-    """Add to `out`, from `at` on, a weighted sum of the lines at `starts`, interpolated linearly.
 
-    The weights after the first are relative to it, which saves a product. The window starts at the whole part of
-    `place`, less the bits that are not in `mask`.
+def _blending(count: int) -> Any:
+    """Add to `count` runs of `out`, from `at` on, a weighted sum of the lines at `starts`, interpolated linearly.
+
+    The weights after the first are relative to it, which saves a product. `walk` has the last arguments of `_Runs`.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        out, at, lines, starts, weights, *walk = args
-        run = _Run(context, builder, signature.args[0], *walk)
-        (first, scale), *others = _weighted(builder, starts, weights)
-        window = run.window(lines, first)
-        for start, weight in others:
-            window = [run.plus_product(*pair, weight) for pair in zip(window, run.window(lines, start), strict=True)]
-        low, high = run.tap(window, 0), run.tap(window, 1)
-        fractions = builder.fsub(run.fractions_plus_one, run.one)
-        run.add_to(out, at, scale, run.plus_product(low, fractions, builder.fsub(high, low)))
+    @intrinsic
+    def blend_runs(_: Any, out: Any, at: Any, lines: Any, starts: Any, weights: Any, walk: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            out, at, lines, starts, weights, walk = args
+            runs = _Runs(context, builder, signature.args[0], *unpack_tuple(builder, walk))
+            (first, scale), *others = _weighted(builder, starts, weights)
+            vectors = [runs.vector(lines, first, index) for index in range(count + 1)]
+            for start, weight in others:
+                vectors = [
+                    runs.plus_product(one, runs.vector(lines, start, k), weight) for k, one in enumerate(vectors)
+                ]
+            for index in range(count):
+                low, high = (runs.tap(vectors[index : index + 2], offset) for offset in (0, 1))
+                runs.add_to(out, at, scale, runs.plus_product(low, runs.fractions(), builder.fsub(high, low)))
+                runs.next()
 
-    return types.void(out, types.int64, lines, starts, weights, *[types.int64] * 3), emit
+        return types.void(out, types.int64, lines, starts, weights, walk), emit
+
+    return blend_runs
 
 
 def _spreading(taps: int) -> Any:
@@ -111,13 +129,17 @@ def _spreading(taps: int) -> Any:
     ) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
             lines, at, starts, weights, values, line, walk, slope = args
-            run = _Run(context, builder, signature.args[0], *unpack_tuple(builder, walk))
-            window, total, slope = run.window(values, line), None, repeated(builder, slope, _FLOATS)
+            run = _Runs(context, builder, signature.args[0], *unpack_tuple(builder, walk))
+            window, total, slope = (
+                [run.vector(values, line, k) for k in (0, 1)],
+                None,
+                repeated(builder, slope, _FLOATS),
+            )
             for tap in range(taps):
                 rising = builder.fmul(slope, _FLOATS([tap + 2] * RUN))
                 falling = builder.fsub(_FLOATS([2] * RUN), rising)
-                rising = run.plus_product(rising, run.fractions_plus_one, builder.fneg(slope))
-                falling = run.plus_product(falling, run.fractions_plus_one, slope)
+                rising = run.plus_product(rising, run.fractions(plus_one=True), builder.fneg(slope))
+                falling = run.plus_product(falling, run.fractions(plus_one=True), slope)
                 if tap == taps - 1:
                     weight = _either(builder, ">", falling, _FLOATS(None))
                 else:
@@ -131,6 +153,7 @@ def _spreading(taps: int) -> Any:
     return spread_run
 
 
+blend_one, blend_several = map(_blending, (1, SEVERAL))
 spread_two, spread_three, spread_four = map(_spreading, (2, 3, 4))
 
 

@@ -12,15 +12,24 @@ from ctridge.arrays import Array
 from ctridge.projection.compiling import inlined, kernel
 from ctridge.projection.grids import SQUARE, transposed_tile
 from ctridge.projection.lanes import aligned_zeros
-from ctridge.projection.line_lanes import RUN, WINDOW, blend_run, spread_four, spread_three, spread_two
+from ctridge.projection.line_lanes import (
+    RUN,
+    SEVERAL,
+    WINDOW,
+    blend_one,
+    blend_several,
+    spread_four,
+    spread_three,
+    spread_two,
+)
 
 GAP = 32  # A run that touches a line may use this many values beyond either of its ends.
 LEAD = 2 * GAP  # Before the first line and after the last, since a window may be loaded from farther still.
 _UNIT = 1 << 32
 _ALIGNED = 8  # A window that starts on a multiple of this loads faster.
 LEAST_SHARE = 1e-7  # Of the first line in a blend, since the others' weights are divided by its own.
-PLANS = 64  # That are made at once. They are one flat array, field by field, which a caller may add to.
-FIRST, STOP, _PLACE, _STRIDE, _MASK, FIELDS = range(6)
+PLANS = 256  # That are made at once. They are one flat array, field by field, which a caller may add to.
+FIRST, STOP, _PLACE, _STRIDE, _MASK, _WIDE_MASK, FIELDS = range(7)
 Plans = NDArray[np.int64]
 Starts = tuple[int, ...]
 Weights = tuple[np.float32, ...]
@@ -80,6 +89,8 @@ def plan_blend(plans: Plans, k: int, count: int, length: int, start: float, step
     plans[FIRST * PLANS + k], plans[STOP * PLANS + k] = first, stop
     plans[_PLACE * PLANS + k], plans[_STRIDE * PLANS + k] = int((start + first * step) * _UNIT), int(step * _UNIT)
     plans[_MASK * PLANS + k] = _mask((RUN - 1) * step + 1) if (step > 0.01) & (step <= 2) else 0
+    # Several runs share their windows if they drift little against those.
+    plans[_WIDE_MASK * PLANS + k] = _mask((RUN - 1) * step + 1 + (SEVERAL - 1) * RUN * abs(step - 1))
 
 
 @inlined
@@ -100,8 +111,12 @@ def blend(plans: Plans, k: int, out: Array, at: int, lines: Array, starts: Start
     """
     place, stride, mask = plans[_PLACE * PLANS + k], plans[_STRIDE * PLANS + k], plans[_MASK * PLANS + k]
     index, stop = at + plans[FIRST * PLANS + k], at + plans[STOP * PLANS + k]
+    wide, lag = plans[_WIDE_MASK * PLANS + k], (SEVERAL - 1) * RUN * max(_UNIT - stride, 0)
+    while wide and index + (SEVERAL - 1) * RUN < stop:
+        blend_several(out, index, lines, starts, weights, (place, stride, wide, lag))
+        index, place = index + SEVERAL * RUN, place + SEVERAL * RUN * stride
     while mask and index < stop:
-        blend_run(out, index, lines, starts, weights, place, stride, mask)
+        blend_one(out, index, lines, starts, weights, (place, stride, mask, 0))
         index, place = index + RUN, place + RUN * stride
     return bool(mask)
 
@@ -115,10 +130,10 @@ def spread(
     index, stop = plans[FIRST * PLANS + k], plans[STOP * PLANS + k]
     while mask and index < stop:
         if stride <= _UNIT:
-            spread_two(lines, index, starts, weights, values, at, (place, stride, mask), step)
+            spread_two(lines, index, starts, weights, values, at, (place, stride, mask, 0), step)
         elif 2 * stride <= 3 * _UNIT:
-            spread_three(lines, index, starts, weights, values, at, (place, stride, mask), step)
+            spread_three(lines, index, starts, weights, values, at, (place, stride, mask, 0), step)
         else:
-            spread_four(lines, index, starts, weights, values, at, (place, stride, mask), step)
+            spread_four(lines, index, starts, weights, values, at, (place, stride, mask, 0), step)
         index, place = index + RUN, place + RUN * stride
     return bool(mask)
