@@ -60,6 +60,8 @@ class Scan:
     """The column of the rotation axis in the first row and in the last."""
     center_row: float | None = None
     """Of a cone, the row that is level with the source."""
+    center_row_either_way: bool = False
+    """The format does not say from which end it counts that row, so the data decide."""
     size: int | None = None
     """The width of an image that is known to hold the whole object."""
     footprint: str = "joseph"

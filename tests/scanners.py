@@ -23,9 +23,9 @@ GAIN = np.random.default_rng(0).uniform(0.9, 1.1, (ROWS, COLUMNS))
 
 
 @cache
-def transmission(sign=1, parts=BONE):
+def transmission(sign=1, parts=BONE, level=None):
     """A full turn with both ends."""
-    beam = ConeBeam(COLUMNS, sign * STEP * np.arange(VIEWS + 1), COLUMNS, ROWS, TO_DETECTOR / PITCH, CENTER)
+    beam = ConeBeam(COLUMNS, sign * STEP * np.arange(VIEWS + 1), COLUMNS, ROWS, TO_DETECTOR / PITCH, CENTER, level)
     return np.exp(-project_ellipsoids(parts, beam))
 
 

@@ -125,7 +125,13 @@ def test_a_lean_can_be_left_in():
 
 
 @pytest.mark.parametrize(
-    ("scanner", "way"), [({"arc": 210}, 1), ({"arc": 210, "lean": -2.0}, -1), ({"arc": 190, "distance": 600.0}, -1)]
+    ("scanner", "way"),
+    [
+        ({"arc": 210}, 1),
+        ({"arc": 210, "lean": -2.0}, -1),
+        ({"arc": 190, "distance": 600.0}, -1),
+        ({"arc": 181, "solid": BEADS}, -1),
+    ],
 )
 def test_the_data_decide_an_open_direction(scanner, way, caplog):
     with caplog.at_level(logging.INFO):  # A resumed run is not checked, and must find the same.

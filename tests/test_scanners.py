@@ -151,9 +151,14 @@ def test_a_pitch_that_was_edited_for_binning_is_not_doubled():
     assert load_scan(path).pixel_size == 2 * PITCH
 
 
-def test_brukers_lines_count_upwards():
-    edit(path := bruker(transmission()), "(line)=  7.5", "(line)=  10")
-    assert load_scan(path).center_row == 5
+@pytest.mark.parametrize("level", [3.5, 11.5])
+@pytest.mark.parametrize(
+    ("maker", "old", "new"), [(bruker, "(line)=  7.5", "(line)=  11.5"), (nikon, "Units=mm", "DetectorOffsetY=2")]
+)
+def test_the_data_decide_from_which_end_a_center_row_counts(maker, old, new, level):
+    edit(path := maker(transmission(LIKELIEST[maker], level=level)), old, new)
+    assert known_once(load_scan(path), lambda known: known.center).scan.center_row == level
+    assert not load_scan(path, center_row=3.5).center_row_either_way
 
 
 def test_oblong_pixels_are_named(caplog):

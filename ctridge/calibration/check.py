@@ -94,7 +94,7 @@ def check(known: Calibration) -> Calibration:
 def _try_opposites(known: Calibration) -> None:
     """What the opposite rays of a cone show in all of its rows, and a fit of one row may miss."""
     if known.backwards:
-        raise _stop(known, "if the scanner turns the other way, as its opposite rays show", other_way(known))
+        raise _stop(known, "if the scanner turns the other way", other_way(known))
     if not known.shown_center:
         return
     shown, rows = replace(known, center=known.shown_center), known.rows if known.states_a_lean else known.rows[:1]

@@ -3,21 +3,25 @@
 import logging
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
+from ctridge.calibration.bands import Axis
 from ctridge.calibration.center import enough_for_center
 from ctridge.calibration.fit import can_check
-from ctridge.calibration.leeway import fit_to_check
 from ctridge.calibration.match import Match, coarse_match, fine_match
-from ctridge.calibration.rivals import BETTER, centered
+from ctridge.calibration.solid_fit import SolidFit
 from ctridge.calibration.survey import Survey, is_surveyed, survey_of
 from ctridge.facts import Calibration
 
 _FEWEST_COLUMNS, _FEWEST_ROWS = 16, 6
 _UNRELATED = 0.5
 _CHANCE, _CHANCE_BY_DEGREE = 0.05, 3.0  # Measured: the most that the wrong direction gains, as a log ratio.
-_CERTAIN = 1.3  # Times less mismatch in one direction than in the other.
+_SURE = 2.0  # Times that.
+_CERTAIN = 1.3  # Times less mismatch, or residual, with which the other direction overrules a stated one.
+_BETTER, _HIGHER = 1.05, 1.02  # The same of a direction, and of a center row, that a format leaves open.
+_LEAST_APART = 2.0  # Rows.
 _CLEARLY = 3.0  # Standard deviations.
 _LEAST_MOVE, _LEAST_RISE = 0.15, 0.4  # Columns, at the object's ends; and rows, at the detector's sides.
 _log = logging.getLogger(__name__)
@@ -32,32 +36,38 @@ def opposite_rays(known: Calibration) -> Calibration:
     matches = [coarse_match(way, slope) for way in ways]
     stated, other = (min(match.mismatch, _UNRELATED) + 1e-9 for match in matches)
     lead = _lead(known, survey, stated / other) if max(match.mismatch for match in matches) < math.inf else 0
-    if negated := scan.either_way and _turns_back(known, lead):
+    best, fit = min(matches, key=lambda match: match.mismatch), cache(lambda: SolidFit(known))
+    axis = (
+        best.axis
+        if best.mismatch < _UNRELATED
+        else Axis(known.axis_at(0) if known.center else (scan.columns - 1) / 2, 0)
+    )
+    if abs(lead) > _SURE or not (scan.either_way or known.checked):
+        back = lead > _SURE and (scan.either_way or stated / other > _CERTAIN)
+    else:  # Where opposite rays leave doubt, a fit of all rays may have none.
+        forwards, backwards = (fit().left(way, axis, scan.level_row) for way in (1, -1))
+        back = forwards > (_BETTER if scan.either_way else _CERTAIN) * backwards
+    if scan.center_row_either_way and scan.cone and abs(2 * scan.level_row + 1 - scan.rows) > _LEAST_APART:
+        levels = scan.level_row, scan.rows - 1 - scan.level_row
+        as_stated, mirrored = (fit().left(1 - 2 * back, axis, level) for level in levels)
+        if as_stated > _HIGHER * mirrored:
+            _log.info("The data show that the source is level with row %g, not %g.", *levels[::-1])
+            scan = replace(scan, center_row=levels[1], center_row_either_way=False)
+            rows = sorted(known.rows, key=lambda row: abs(row - levels[1]))
+            return opposite_rays(replace(known, scan=scan, rows=rows, origins={**known.origins, "center_row": "data"}))
+    if back and scan.either_way:
         assert known.angles is not None
         _log.info("The data show that the scanner turns the other way, so the angles are negated.")
         known = known.found(angles=-known.angles)
     if not scan.source.is_solid:
         return known
-    backwards = not negated and lead > 2 and stated / other > _CERTAIN
-    way = int(negated or backwards)
-    return _with_axis(replace(known, backwards=backwards), ways[way], matches[way])
+    return _with_axis(replace(known, backwards=back and not scan.either_way), ways[back], matches[back])
 
 
 def _lead(known: Calibration, survey: Survey, gain: float) -> float:
     """A `gain` of the other direction, in multiples of what chance gives it. That is more where few views overlap."""
     overlap = min(float(np.ptp(known.ascending)), 360) - 180 + math.degrees(survey.half_fan) / 6
     return math.log(gain) / (_CHANCE + _CHANCE_BY_DEGREE / overlap) if overlap > 0 else 0
-
-
-def _turns_back(known: Calibration, lead: float) -> bool:
-    """Where opposite rays leave doubt, a fit of one row in all views may have none."""
-    if abs(lead) < 2:
-        fit = fit_to_check(known)[1]
-        stated, other = (centered(replace(fit, angles=way * fit.angles)) for way in (1, -1))
-        for better, worse in ((stated, other), (other, stated)):
-            if better.gain_over(worse) > BETTER and worse.excess > worse.misfit / 3:
-                return better is other
-    return lead > 1
 
 
 def _with_axis(known: Calibration, survey: Survey, coarse: Match) -> Calibration:

@@ -106,7 +106,7 @@ def _facts(known: Calibration, scan: Scan) -> list[Fact]:
     distances = ", source to axis {1[0]:g} and to detector {1[1]:g} " + ("mm" if scan.pixel_size else "pixels")
     stated = {"cone": scan.cone} if scan.cone else {"fan": scan.fan}
     geometry = fact("geometry", "source", "{0}" + distances * bool(scan.distances), geometry=scan.source.kind, **stated)
-    level = fact("center row", "center_row", "{:g}", center_row=scan.level_row)
+    level = fact("center row", "center_row", "{:g}", center_row=known.scan.level_row)
     voxel = fact("voxel size", "source", "{:.6g} mm", voxel_size=scan.pixel_at_axis)
     pitch = fact("pixel size", "pixel_size", "{:.6g} mm", pixel_size=scan.pixel_size)
     shape = ", ".join(f"{count} {axis}{'s' * (count > 1)}" for count, axis in zip(scan.frames.shape, AXES, strict=True))

@@ -229,6 +229,8 @@ def _with_center_row(scan: Scan, center_row: float | None) -> Scan:
         raise CtridgeError(f"--center-row applies only to cone beam, and {scan.name} is {scan.source.kind} beam.")
     if not scan.cone:
         return replace(scan, center_row=None)
+    if center_row is not None:
+        scan = replace(scan, center_row_either_way=False)
     if (scan := scan.stating("option", center_row=center_row)).center_row is not None:
         check_number(f"The center row of {scan.name}", scan.center_row, -MAX_ROWS, MAX_ROWS)
     return scan

@@ -36,18 +36,20 @@ def read_nikon(path: Path) -> Stated:
     elif abs(tilt := file.number(main, "ObjectTilt", 0)) > MOST_OBLIQUE:
         unsupported = f"laminographic scan (ObjectTilt={tilt:g})"
     offset, inside = file.number(main, "DetectorOffsetY", 0), PureWindowsPath(file.text(main, "InputFolderName")).name
+    pitch, row_pitch = file.length(main, "DetectorPixelSizeX"), file.number(main, "DetectorPixelSizeY", 0)
+    rows = file.count(main, "DetectorPixelsY")
     return Stated(
         path,
         (mm * file.length(main, "SrcToObject"), mm * file.length(main, "SrcToDetector")),
-        mm * file.length(main, "DetectorPixelSizeX"),
-        (file.count(main, "DetectorPixelsY"), file.count(main, "DetectorPixelsX")),
+        mm * pitch,
+        (rows, file.count(main, "DetectorPixelsX")),
         (name + separator, path.stem + separator),
         range(1, count + 1),
         angles,
         subfolder=inside if (path.parent / inside).is_dir() else "",
-        row_pitch=mm * file.number(main, "DetectorPixelSizeY", 0),
+        row_pitch=mm * row_pitch,
         voxel=mm * file.number(main, "VoxelSizeX", 0),
         white=file.number(main, "WhiteLevel", 0),
         unsupported=unsupported,
-        note=f"has DetectorOffsetY={offset:g}, whose sign is not known. Use --center-row." * bool(offset),
+        center_row=(rows - 1) / 2 + offset / (row_pitch or pitch) if offset and rows else None,
     )

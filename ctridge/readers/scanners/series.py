@@ -50,8 +50,6 @@ def read_series(name: Path, stated: Stated, given: Mapping[str, Collection[Path]
     frames = one_page_each(paths)
     pitch, center_row = _on_the_images(stated, *frames.shape[1:])
     say_if_oblong(stated.path, stated.pitch, stated.row_pitch)
-    if stated.note:
-        _log.warning("%s %s", stated.path, stated.note)
     angles = _angles(stated, list(views))
     return Scan(
         str(name),
@@ -69,6 +67,7 @@ def read_series(name: Path, stated: Stated, given: Mapping[str, Collection[Path]
         white=stated.white if stated.white > 0 else None,
         signal=None if frames.dtype is not None and frames.dtype.kind == "f" else "intensity",  # Not its own files.
         center_row=center_row,
+        center_row_either_way=not stated.counts_rows_down,
         pixel_size=pitch,
         source=ConeSource(*stated.distances).scaled(pitch),
         files=tuple(files),

@@ -37,6 +37,8 @@ class Stated:
     voxel: float = 0
     """Where it is stated apart from the pitch."""
     center_row: float | None = None
+    counts_rows_down: bool = False
+    """Whether real scans confirm the end from which `center_row` counts."""
     corrected: bool = True
     """The scanner has applied its flats and darks."""
     white: float = 0
@@ -44,8 +46,6 @@ class Stated:
     """The prefixes of the flats and of the darks."""
     unsupported: str = ""
     """The kind of scan, and the key that shows it, unless it is one circle."""
-    note: str = ""
-    """What to tell the user about a stated value that is not applied."""
 
     @property
     def folder(self) -> Path:

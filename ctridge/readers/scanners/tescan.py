@@ -41,6 +41,7 @@ def read_tescan(path: Path) -> Stated:
         range(total),
         angles,
         voxel=voxel,
+        counts_rows_down=True,
         center_row=(row + 0.5) / binning - 0.5 if row else None,
         corrected=False,
         fields=("io", "di"),
