@@ -13,15 +13,18 @@ from scipy.optimize import minimize
 from scipy.sparse import load_npz
 
 from ctridge import ConeBeam, CtridgeError, Projector, load_scan, reconstruct, sweep, uncertainty
+from ctridge.calibration.calibrate import calibrate
 from ctridge.methods.auto import Auto
 from ctridge.outputs.volume_file import VolumeFile
-from ctridge.simulate.ellipsoids import draw_ellipsoids, project_ellipsoids, sphere
+from ctridge.simulate.ellipses import Ellipse
+from ctridge.simulate.ellipsoids import Ellipsoid, draw_ellipsoids, project_ellipsoids, sphere
 from ctridge.solvers.edges import total_variation
 from ctridge.solvers.fbp import FilteredBackProjection
 from ctridge.solvers.kernel import KernelRidge
 from ctridge.solvers.tv import Descent, TotalVariation
-from ctridge.volume import solid_reconstruction
+from ctridge.volume import solid_budget
 from ctridge.volume.problem import Problem
+from ctridge.volume.region import Region
 
 SETTINGS = {"fbp": {}, "tv": {"tau": 0.1}, "ridge": {"tau": 10}, "kernel": {"tau": 60, "length_scale": 1.5}}
 SIMULATE = "simulate --size 32 --angles 30 --cone 100 150 --photons 1e4 -o scan.h5"
@@ -38,7 +41,7 @@ def tall():
 @pytest.fixture
 def thin_slabs(monkeypatch):
     for name, value in (("_FEWEST_SLICES", 8), ("_QUICK", 0), ("_FEWEST_ROWS", 5), ("_ROWS_OVER_SLAB", 0)):
-        monkeypatch.setattr(solid_reconstruction, name, value)
+        monkeypatch.setattr(solid_budget, name, value)
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +114,13 @@ def test_binning_keeps_the_heights_and_the_unit(factor):
     assert center_of_mass(result.image) == pytest.approx(center_of_mass(binned), abs=0.03)
     assert result.image.sum() == pytest.approx(binned.sum(), rel=0.01)
     assert result.rmse == pytest.approx(np.sqrt(np.mean((result.image - binned) ** 2)), rel=1e-3)
+
+
+def test_a_wide_plate_between_the_sampled_rows_widens_the_grid_of_every_slab():
+    beam, plate = cone(48, 40, 3), Ellipsoid(Ellipse(0.008, 4, 0, 30, 22), 21.5, 1.2)
+    scan = cone_scan(project_ellipsoids([sphere(0.05, 2, 1, -3, 15), plate], beam), beam)
+    known = calibrate(scan)
+    assert max(known.rows) < 40 and Problem.of(known, Region.of(scan)).solid.size >= 60
 
 
 def test_a_smaller_size_only_crops_fdk():

@@ -5,11 +5,15 @@ import math
 import numpy as np
 import scipy
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, runs
+from ctridge.calibration.whole_views import whole_views
 from ctridge.corrections.air import air_edges, noise_level
+from ctridge.corrections.binning import bin_columns
+from ctridge.corrections.robust import spread
+from ctridge.facts import Calibration
 from ctridge.geometry import Beam
 
-_MOST_VIEWS = 200
+_MOST_VIEWS, _WHOLE_VIEWS, _BANDS = 200, 24, 40
 _SMOOTHING = 5
 _FAINTEST = 0.02  # Of the scan's range.
 _NEARLY_ENDED = 0.02  # Of the detector's width.
@@ -44,6 +48,14 @@ def covering_size(sinograms: Array, geometry: Beam, span: float, generous: bool 
     clear = 1.3 if generous else 1  # Pixels next to the source make a solve unstable.
     radius = geometry.within_source(clear * (float(reach.max()) + _SMOOTHING)) / clear
     return geometry.size + 2 * max(0, math.ceil(radius - geometry.size / 2))
+
+
+def solid_covering_size(known: Calibration, geometry: Beam, factor: int) -> int:
+    """The same for every row of a cone, whose slabs must all have one grid. `geometry` is binned by `factor`."""
+    scan, some = known.scan, spread(geometry.views, _WHOLE_VIEWS)
+    values = whole_views(known, known.order[some], runs(range(scan.rows), math.ceil(scan.rows / _BANDS)), 1)
+    values = np.pad(values, [(0, 0), (0, 0), known.unlit], "edge")
+    return covering_size(bin_columns(values, factor), geometry.select(some), 1)
 
 
 def _columns_to_end(sinograms: Array) -> Array:

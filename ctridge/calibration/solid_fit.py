@@ -31,8 +31,6 @@ class SolidFit:
         self._views = known.order[spread(known.order.size, _VIEWS)]
         rows = runs(range(scan.rows), factor)[: max(scan.rows // factor, 1)]
         self._values = whole_views(known, self._views, rows, factor)
-        if not isinstance(known.air, str):
-            self._values -= (-math.log(known.air) if known.signal == "intensity" else known.air) / known.span
 
     def left(self, way: int, axis: Axis, level: float) -> float:
         """The residual's norm, with the angles times `way` and the source `level` with that row."""

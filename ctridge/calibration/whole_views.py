@@ -24,7 +24,12 @@ def whole_views(known: Calibration, views: Indices, rows: Sequence[range], width
     binned = partial(_binned, rows=rows, columns=slice(known.unlit[0], scan.columns - known.unlit[1]), width=width)
     flats, darks = (binned(one, spread(one.shape[0], _FIELDS)) if one else None for one in (scan.flats, scan.darks))
     readings = Block(range(len(rows)), binned(scan.frames, views), flats, darks)
-    return plainly(scan, readings, known.signal or "attenuation") / np.float32(known.span)
+    values = plainly(scan, readings, known.signal or "attenuation")
+    if not isinstance(known.air, str):
+        values -= -np.log(known.air) if known.signal == "intensity" else known.air
+    if known.drift is not None:
+        values -= known.drift[views, None, None]
+    return values / np.float32(known.span or 1)
 
 
 def reading_bytes(scan: Scan) -> int:

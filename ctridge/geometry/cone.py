@@ -70,16 +70,12 @@ class ConeBeam(FanBeam):
         return np.asarray(np.hypot(1, rises), np.float32)
 
     def covered(self) -> NDArray[np.bool_]:
-        """Of those in reach, the voxels that lie on the detector in every view."""
-        radii = self._radii() / self.source_distance
-        offsets = np.array(self.slices) - self.center_row
-        with np.errstate(all="ignore"):  # A voxel's magnification is from 1/(1 + radius) to 1/(1 − radius).
-            ends = offsets / np.array([[-0.5 - self.center_row], [self.rows - 0.5 - self.center_row]])
-        within = (np.array(self.slices) >= 0) & (np.array(self.slices) < self.rows)
-        widest = np.where(within, np.where(ends >= 0, np.abs(ends - 1), 1).min(axis=0), -1)
-        return np.asarray(
-            super().covered() & (radii <= np.maximum(widest, within * radii.min() + within - 1)[:, None, None])
-        )
+        """Of those in reach, the voxels that lie on the detector in every view; or all, if none does."""
+        shares = np.minimum(self._radii() / self.source_distance, 0.99)
+        depths, middle = np.array([1 - shares, 1 + shares]), (self.rows - 1) / 2
+        offsets = (self.center_row + (index - self.center_row) / depths - middle for index in self.slices)
+        always = super().covered() & np.array([(np.abs(one) <= self.rows / 2).all(axis=0) for one in offsets])
+        return np.asarray(always if always.any() else super().covered() & np.ones(self.image_shape, bool))
 
     def gain(self, frequencies: Doubles) -> Array:
         return super().gain(frequencies)[:, None]

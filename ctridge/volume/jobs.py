@@ -8,7 +8,8 @@ from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction, plane_needs
 from ctridge.volume.region import Region
 from ctridge.volume.slabs import solid_of
-from ctridge.volume.solid_reconstruction import SolidReconstruction, solid_needs
+from ctridge.volume.solid_budget import solid_needs
+from ctridge.volume.solid_reconstruction import SolidReconstruction
 
 
 def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:

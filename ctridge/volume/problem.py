@@ -10,7 +10,7 @@ import numpy as np
 
 from ctridge.arrays import Array, Indices, runs
 from ctridge.block import Block
-from ctridge.calibration.grid import covering_size
+from ctridge.calibration.grid import covering_size, solid_covering_size
 from ctridge.calibration.signal import negative_share
 from ctridge.corrections.binning import bin_columns, binned_center
 from ctridge.corrections.pipeline import Pipeline, sampled
@@ -24,7 +24,7 @@ from ctridge.solvers.slice import Slice
 from ctridge.volume import slabs
 from ctridge.volume.region import Region
 
-_RAYS_AT_ONCE, _ROWS_PER_LOOK = 2_000_000, 4
+_RAYS_AT_ONCE = 2_000_000
 
 
 def rows_at_once(scan: Scan, factor: int, margin: int) -> int:
@@ -53,6 +53,7 @@ class Problem:
         scanner = replace(scanner, center=problem.binned(problem.center(problem.typical_row)))
         if grid is None and scan.size is None:
             grid = covering_size(bin_columns(sampled(known).values, factor), scanner, known.span)
+            grid = max(grid, solid_covering_size(known, scanner, factor)) if scan.source.is_solid else grid
         elif grid is None and scan.size:
             whole = -(-scan.size // factor)
             grid = max(size, whole + (whole - size) % 2)
@@ -102,12 +103,12 @@ class Problem:
 
     def one_slice(self, margin: Callable[[Beam], int]) -> tuple["Problem", Slice]:
         """The region's, with all views. Of a cone it is a slab, with a `margin`, and the problem knows its place."""
-        everything, first = self.with_views(None), self.region.rows[0] // self.region.rows.step
+        everything, own = self.with_views(None), self.region.binned(range(1))
         if not self.solid:
             return self, everything.slices(self.region.rows)[0]
-        part = slabs.solved(self.solid, own := range(first, first + 1), margin(self.solid))
+        part = slabs.solved(self.solid, own, margin(self.solid))
         whole = everything.slab(part, own, self.pipeline.read(self.unbinned(part.rows)))
-        return replace(self, shown=first - part.slices.start), whole
+        return replace(self, shown=own.start - part.slices.start), whole
 
     def picked(self, solved: Array) -> Array:
         """The region's slice in a solution of `one_slice`."""
@@ -154,20 +155,18 @@ class Problem:
         assert self.solid
         step, pipeline, mended, weights = self.region.rows.step, self.pipeline, Counter[str](), None
         rows = part.rows if alone else range(max(part.rows.start - 1, 0), min(part.rows.stop + 1, self.solid.rows))
-        sinogram, grid = np.zeros((self.views.size, len(rows), self.beam.columns), np.float32), self.scanner.size
+        sinogram = np.zeros((self.views.size, len(rows), self.beam.columns), np.float32)
         for some in runs(part.rows, rows_at_once(self.known.scan, step, pipeline.margin)):
             block = pipeline(self.unbinned(some), readings)
             for row in some:
                 one = block.part(self._binned_rows(row * step))
-                sinogram[:, row - rows.start] = (values := self._binned(one.values))[self.views]
+                sinogram[:, row - rows.start] = self._binned(one.values)[self.views]
                 mended.update(one.totals if row in own else {})
                 if alone and one.weights is not None:
                     weights = np.ones_like(sinogram) if weights is None else weights
                     weights[:, row - rows.start] = self._binned(one.weights)[self.views]
-                if alone and row % _ROWS_PER_LOOK == 0:
-                    grid = max(grid, self._grid(values, row * step))
-        beam = replace(self.solid.part(rows, part.slices), size=grid)
-        return Slice(Projector(beam, threads or self.region.threads), sinogram, weights, dict(mended))
+        projector = Projector(self.solid.part(rows, part.slices), threads or self.region.threads)
+        return Slice(projector, sinogram, weights, dict(mended))
 
     def _binned_rows(self, row: int) -> range:
         return range(row, min(row + self.region.rows.step, self.known.scan.rows))
@@ -175,14 +174,10 @@ class Problem:
     def _binned(self, values: Array) -> Array:
         return bin_columns(values.mean(axis=1) if values.shape[1] > 1 else values[:, 0], self.region.rows.step)
 
-    def _grid(self, sinogram: Array, row: int) -> int:
-        """The object may be wider here than in the sampled rows."""
-        if self.known.scan.size is None and row not in self.known.rows:
-            return covering_size(sinogram[:, None], self.scanner, self.known.span)
-        return self.scanner.size
-
     def _slice(self, block: Block, threads: int | None) -> Slice:
-        row, sinogram = block.rows[0], self._binned(block.values)
-        beam = replace(self.beam, center=self.binned(self.center(row)), size=self._grid(sinogram, row))
+        row, sinogram, grid = block.rows[0], self._binned(block.values), self.scanner.size
+        if self.known.scan.size is None and row not in self.known.rows:  # It may be wider than the sampled ones.
+            grid = covering_size(sinogram[:, None], self.scanner, self.known.span)
+        beam = replace(self.beam, center=self.binned(self.center(row)), size=grid)
         weights = None if block.weights is None else self._binned(block.weights)[self.views]
         return Slice(Projector(beam, threads), sinogram[self.views], weights, block.totals)

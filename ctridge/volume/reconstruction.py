@@ -62,7 +62,8 @@ class Reconstruction:
         self._prepared: tuple[tuple[float, int], Solve] | None = None
 
     def stage(self, slabs: Sequence[range], stage: Stage) -> None:
-        known, rows = self.problem.known, self._rows_read(range(slabs[0].start, slabs[-1].stop))
+        known, each = self.problem.known, [self._rows_read(slab) for slab in slabs]
+        rows = range(min(one.start for one in each), max(one.stop for one in each))
         stacks, self.staged = stage(known.scan.stacks, self.problem.pipeline.widened(rows)), True
         self.problem = replace(self.problem, known=replace(known, scan=replace(known.scan, **stacks), sample=None))
 

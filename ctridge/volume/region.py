@@ -84,6 +84,11 @@ class Region:
     def shape(self) -> tuple[int, ...]:
         return (len(self.rows), self.size, self.size)[len(self.rows) == 1 :]
 
+    def binned(self, slab: range) -> range:
+        """Some of its slices, counted among all binned slices of the scan."""
+        first = self.rows[0] // self.rows.step
+        return range(first + slab.start, first + slab.stop)
+
     def check_held(self, copies: int = 1) -> None:
         if copies * len(self.rows) * self.size**2 > MAX_VALUES_HELD:
             raise CtridgeError(

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ctridge.geometry import Beam, Solid
+from ctridge.methods.method import Method
 from ctridge.scan import Scan
 
 _TYPICAL_ROWS, _LEAST_MARGIN = 20, 6
@@ -23,9 +24,11 @@ def solid_of(scan: Scan, plane: Beam, factor: int) -> Solid | None:
     return scan.source.scaled(factor).solid(plane, math.ceil(scan.rows / factor), level)
 
 
-def back_projected(beam: Solid, slices: range, size: int) -> Part:
-    """The rows on which these slices land, out to the corners of an image of this `size`."""
-    return Part(replace(beam, size=size).detector_rows(slices), slices)
+def needed(beam: Solid, slices: range, size: int, method: Method) -> Part:
+    """An additive method needs only the rows where the slices land, up to the corners of an image of this `size`."""
+    if method.additive:
+        return Part(replace(beam, size=size).detector_rows(slices), slices)
+    return solved(beam, slices, method.margin(beam))
 
 
 def solved(beam: Solid, slices: range, margin: int) -> Part:
@@ -33,10 +36,9 @@ def solved(beam: Solid, slices: range, margin: int) -> Part:
 
     Some of those lie above or below the detector. A taller object would otherwise pile up in the last slices.
     """
-    # Near the source's plane the rays are level, and carry little from one slice to the next.
-    before, after = (
-        min(margin, _LEAST_MARGIN + int(1.5 * abs(end - beam.center_row))) for end in (slices[0], slices[-1])
-    )
+    # Rays near the source's level carry little from one slice to the next, and none crosses it.
+    offsets = beam.center_row - slices[0], slices[-1] - beam.center_row
+    before, after = (min(margin, _LEAST_MARGIN + int(max(1.5 * offset, -offset))) for offset in offsets)
     return _explaining(beam, beam.detector_rows(range(slices.start - before, slices.stop + after), _radius(beam)))
 
 

@@ -3,85 +3,15 @@
 import math
 from collections import Counter
 from dataclasses import replace
-from functools import partial
-
-import numpy as np
 
 from ctridge.arrays import Array, runs
 from ctridge.block import Block
-from ctridge.geometry import Solid
-from ctridge.machine import usable_threads
-from ctridge.methods.method import Method
 from ctridge.progress import Tick
 from ctridge.regression.solution import Solution
-from ctridge.scan import Scan
 from ctridge.volume import slabs
-from ctridge.volume.budget import Needs, Shared
 from ctridge.volume.job import Slab
-from ctridge.volume.problem import rows_at_once
-from ctridge.volume.reconstruction import Reconstruction, row_bytes
-from ctridge.volume.region import Region
-
-_FEWEST_ROWS, _ROWS_OVER_SLAB = 30, 1.5  # An additive method holds rows of up to so many times its slab's bytes.
-_GAP = 48  # The kernels pad each line of voxels and of rays by up to this many values.
-_VIEWS_HELD = 32
-_MORE_IMAGES = 1.35  # Than the solve of a plane holds.
-_FEWEST_SLICES, _QUICK = 128, 30_000_000_000  # In a slab if memory allows; and the work of some seconds.
-
-
-def _part(beam: Solid, region: Region, method: Method, slab: range) -> slabs.Part:
-    first = region.rows[0] // region.rows.step
-    own = range(first + slab.start, first + slab.stop)
-    return (
-        slabs.back_projected(beam, own, region.size)
-        if method.additive
-        else slabs.solved(beam, own, method.margin(beam))
-    )
-
-
-def _piece_rows(beam: Solid, size: int, slices: int) -> int:
-    return max(_FEWEST_ROWS, int(_ROWS_OVER_SLAB * slices * size**2 / (beam.views * beam.columns)))
-
-
-def _solving_bytes(beam: Solid, region: Region, method: Method, threads: int, slices: int) -> int:
-    """The most for any slab of so many `slices`, with the one before it still being written."""
-    starts, output = np.linspace(0, len(region.rows) - slices, 9).astype(int).tolist(), 4 * slices * region.size**2
-    parts = [_part(beam, region, method, range(start, start + slices)) for start in starts]
-    if not method.additive:
-        return max(_held(beam, part, method, method.solving, threads, 1) for part in parts) + 2 * output
-    rows = min(max(len(part.rows) for part in parts), _piece_rows(beam, region.size, slices))
-    filtering = 8 * _VIEWS_HELD * beam.columns * (rows + 2 * _GAP) + threads * 15_000_000
-    return 4 * output + 4 * _GAP * region.size**2 + 4 * rows * beam.views * beam.columns + filtering
-
-
-def _held(beam: Solid, part: slabs.Part, method: Method, copies: tuple[int, int], threads: int, extra: int) -> int:
-    """`extra` picks from the method's `extra_bytes`."""
-    some = beam.part(*part)
-    volume, rays = (4 * math.prod(shape) for shape in (some.image_shape, some.sinogram_shape))
-    padding = 4 * _GAP * beam.size**2 * (1 + extra) + 4 * threads * _VIEWS_HELD * beam.columns * (len(part.rows) + _GAP)
-    shared, *others = method.extra_bytes(some)
-    return int(_MORE_IMAGES * copies[0] * volume + (copies[1] + 2) * rays + padding + shared + others[extra - 1])
-
-
-def solid_needs(plane: Needs, scan: Scan, beam: Solid, region: Region, method: Method, margin: int) -> Needs:
-    """From those of the same job with separate slices. The corrections need `margin` rows beside a slab."""
-    step, threads = region.rows.step, region.threads or usable_threads()
-    reading = row_bytes(scan) * min(rows_at_once(scan, step, margin) * step + 2 * margin, scan.rows)
-    choosing = 0
-    if method.open and method.couples:
-        part = slabs.typical(beam, beam.rows // 2)
-        readings = 4 * (len(part.rows) * step + 2 * margin) * scan.views * scan.columns
-        choosing = _held(beam, part, method, method.choosing, threads, 2) + readings + reading
-    farthest = max(abs(row / step - beam.center_row) for row in (region.rows[0], region.rows[-1]))
-    beside = 2 * farthest * beam.size / 2 / beam.distance + (0 if method.additive else 2 * method.margin(beam))
-    enough = max(_FEWEST_SLICES, int(beside * (1 if method.additive else 8)), _QUICK // plane.work)
-    return replace(
-        plane,
-        before=max(plane.before, choosing),
-        solving=reading,
-        shared=Shared(partial(_solving_bytes, beam, region, method, threads), enough, 4 * region.size**2),
-        advice=plane.advice + ", or --method fbp" * (not method.additive),
-    )
+from ctridge.volume.reconstruction import Reconstruction
+from ctridge.volume.solid_budget import piece_rows
 
 
 class SolidReconstruction(Reconstruction):
@@ -94,22 +24,21 @@ class SolidReconstruction(Reconstruction):
         return None if self.staged else super().read(slab)
 
     def solve(self, slab: range, readings: Block | None, threads: int, tick: Tick) -> Slab:
-        part, first = self._part(slab), self.problem.region.rows[slab.start] // self.problem.region.rows.step
-        own = range(first, first + len(slab))
+        part, own = self._part(slab), self.problem.region.binned(slab)
         if self.method.additive:
             solution, mended = self._summed(part, readings, threads, tick)
         else:
             one = self.problem.slab(part, own, readings, threads)
             solution, mended = self.method.solve(one, tick), dict(one.mended)
             del one
-        values = solution.values[first - part.slices.start :][: len(slab)]
+        values = solution.values[own.start - part.slices.start :][: len(slab)]
         return self._finished(
             slab, ((replace(solution, values=image), {} if k else mended) for k, image in enumerate(values))
         )
 
     def _part(self, slab: range) -> slabs.Part:
         assert self.problem.solid
-        return _part(self.problem.solid, self.problem.region, self.method, slab)
+        return slabs.needed(self.problem.solid, self.problem.region.binned(slab), self.problem.region.size, self.method)
 
     def _summed(
         self, part: slabs.Part, readings: Block | None, threads: int, tick: Tick
@@ -117,7 +46,7 @@ class SolidReconstruction(Reconstruction):
         """Over pieces of the rows, which in the outer slabs are many times the slices."""
         problem, size, mended = self.problem, self.problem.region.size, Counter[str]()
         assert problem.solid
-        pieces = math.ceil(len(part.rows) / _piece_rows(problem.solid, size, len(part.slices)))
+        pieces = math.ceil(len(part.rows) / piece_rows(problem.solid, size, len(part.slices)))
 
         def solved(rows: range) -> Array:
             tick()
