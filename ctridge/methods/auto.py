@@ -42,7 +42,7 @@ class Auto(Method):
             return fbp, "for data that are partly negative. With few views, --method kernel gives a cleaner image."
         if math.prod(beam.image_shape) > MOST_VOXELS_FOR_TV:
             return fbp, "for a volume this large. --method tv gives less noise, and with --bin takes far less memory."
-        if widest_gap(beam.angles, 180) > _SMALL_WEDGE:
+        if min(widest_gap(beam.angles, period) for period in (180, 360)) > _SMALL_WEDGE:
             return tv, "for less than a half turn. ctridge compare shows the other methods."
         if beam.views <= FEW_VIEWS:
             return tv, f"for {beam.views} views. --method fbp is far quicker, and noisier."

@@ -12,7 +12,7 @@ from ctridge.solvers.slice import Slice
 
 _ONE_VIEW_IN = 8
 _MOST_HELD_OUT = 64  # In one fold.
-_FEWEST_HELD_OUT = 12  # In all folds together.
+_FEWEST_HELD_OUT = 12, 3  # In all folds together: of a slice, and of a slab, whose views each say more.
 _FOLD_ORDER = (4, 0, 2, 6, 1, 5, 3, 7)
 
 
@@ -45,7 +45,7 @@ def held_views(beam: Beam) -> list[np.ndarray]:
         return []
     every = directions if directions < 2 * _ONE_VIEW_IN else max(_ONE_VIEW_IN, directions // _MOST_HELD_OUT)
     places = list(dict.fromkeys(eighths * every // 8 for eighths in _FOLD_ORDER))
-    count = math.ceil(_FEWEST_HELD_OUT * every / directions)
+    count = math.ceil(_FEWEST_HELD_OUT[len(beam.image_shape) > 2] * every / directions)
     return [ranks % every == place for place in places[:count]]
 
 

@@ -104,7 +104,8 @@ class Judge:
     def tv_error(self, tau: float) -> float | None:
         """Each call goes on from the images of the last."""
         # Many views converge soonest, and beads take longest to come out of their streaks.
-        stop = (1e-3, 400) if not self.knows_noise else (4e-3, 100) if len(self.folds) > 1 else (1e-2, 30)
+        few = len(held_views(self._geometry.plane)) > 1
+        stop = (1e-3, 400) if not self.knows_noise else (4e-3, 100) if few else (1e-2, 30)
         return self.held_out(lambda fold: self._fold_descents[fold].run(tau * fold.share, *stop, self.tick).values)
 
     @cached_property
