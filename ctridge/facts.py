@@ -38,6 +38,8 @@ class Calibration:
     """The views that are left out, by their place in the file."""
     drift: Array | None = None
     """For each view in the file, the attenuation that the beam's own changes add to it."""
+    dead_rows: tuple[int, ...] = ()
+    """Those of a cone's detector that have no usable reading."""
     zingers: bool = False
     """Whether the sampled rows prove that the scan has some."""
     stripes: tuple[float, ...] = ()

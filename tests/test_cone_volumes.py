@@ -116,6 +116,32 @@ def test_binning_keeps_the_heights_and_the_unit(factor):
     assert result.rmse == pytest.approx(np.sqrt(np.mean((result.image - binned) ** 2)), rel=1e-3)
 
 
+@pytest.mark.parametrize("dead", [[17], [0, 1, 20, 21, 22, 31]])
+def test_dead_rows_are_filled_in_from_their_neighbours(dead, thin_slabs):
+    beam = cone(32, 60)
+    counts = 1e4 * np.exp(-project_ellipsoids([rod(32, 0.35), sphere(0.02, 3, 2, 0, 9)], beam))
+    clean = reconstruct(cone_scan(counts, beam, signal="intensity", flats=1e4), "fbp")
+    counts[:, dead] = 0
+    mended = reconstruct(cone_scan(counts, beam, signal="intensity", flats=1e4), "fbp")
+    assert (mended.corrections["dead_rows"], clean.corrections) == (len(dead), {})
+    assert max(map(distance, mended.image, clean.image)) < 0.08
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"cone": 8}, {"cone": (8,)}, {"cone": ("a", "b")}, {"cone": (np.inf,) * 2}, {"center_row": 999}]
+)
+def test_python_gets_a_clear_error_too(wrong):
+    with pytest.raises(CtridgeError):
+        cone_scan(np.zeros((9, 8, 8)), cone(8, 9), **wrong)
+    assert cone_scan(np.zeros((9, 8, 8)), cone(8, 9), cone=np.array([8, 32])).cone == (8, 32)
+
+
+@pytest.mark.parametrize("beam", ["", "--cone 200 300 --rows 8"])
+def test_a_scan_without_noise_is_not_called_saturated(run, report, beam):
+    run(f"simulate --size 64 --angles 210 {beam} -o scan.h5")
+    assert report("reconstruct scan.h5")["warnings"] == []
+
+
 def test_a_wide_plate_between_the_sampled_rows_widens_the_grid_of_every_slab():
     beam, plate = cone(48, 40, 3), Ellipsoid(Ellipse(0.008, 4, 0, 30, 22), 21.5, 1.2)
     scan = cone_scan(project_ellipsoids([sphere(0.05, 2, 1, -3, 15), plate], beam), beam)

@@ -158,7 +158,32 @@ def test_a_pitch_that_was_edited_for_binning_is_not_doubled():
 def test_the_data_decide_from_which_end_a_center_row_counts(maker, old, new, level):
     edit(path := maker(transmission(LIKELIEST[maker], level=level)), old, new)
     assert known_once(load_scan(path), lambda known: known.center).scan.center_row == level
-    assert not load_scan(path, center_row=3.5).center_row_either_way
+    assert known_once(load_scan(path, center_row=4), lambda known: known.center).scan.center_row == 4
+
+
+@pytest.mark.parametrize("level", [-9, 7.5])
+def test_a_center_row_off_the_detector_stands_unless_the_middle_fits_better(level):
+    edit(path := waygate(transmission(level=level)), "cy=7.5", "cy=-9")
+    assert known_once(load_scan(path), lambda known: known.center).scan.center_row == level
+
+
+def test_one_dim_view_does_not_move_the_level_of_air():
+    views = transmission(-1) * np.where(np.arange(len(transmission())) == 20, 0.6, 1)[:, None, None]
+    clean = reconstruct(load_scan(nikon(transmission(-1))), "fbp").image
+    assert distance(reconstruct(load_scan(nikon(0.8 * views)), "fbp").image, clean) < 0.02
+
+
+def test_the_wall_of_a_wide_tube_is_not_taken_for_air_unsaid():
+    tube = Ellipsoid(Ellipse(0.03, 0, 0, 34, 34), 0, 500), Ellipsoid(Ellipse(-0.03, 0, 0, 31, 31), 0, 500), *BONE
+    assert (
+        "--air 60000" in known_once(load_scan(nikon(transmission(-1, tube))), lambda known: known.warnings).warnings[0]
+    )
+
+
+def test_noise_may_hide_that_the_last_view_repeats_the_first(monkeypatch):
+    monkeypatch.setattr("ctridge.calibration.repeat._ALIKE", 0)
+    known = known_once(load_scan(tescan_summary(transmission())), lambda known: known.angles is not None)
+    assert known.angles[[0, -1]].tolist() == [0, 360]
 
 
 def test_oblong_pixels_are_named(caplog):

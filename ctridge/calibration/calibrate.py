@@ -8,7 +8,6 @@ from pkgutil import resolve_name
 
 import numpy as np
 
-from ctridge.block import Block
 from ctridge.calibration import levels
 from ctridge.calibration.signal import rows_to_sample
 from ctridge.calibration.survey import is_surveyed, survey_bytes
@@ -39,6 +38,7 @@ _STAGES = (
     "rotation:tilt",
     "flaws:saturation",
     "check:check",
+    "flaws:dead_rows",
 )
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection;
@@ -82,8 +82,7 @@ def _rows_to_sample(scan: Scan) -> list[int]:
     """Two whole projections show which rows hold the object."""
     if scan.rows <= _sample_count(scan):
         return list(range(scan.rows))
-    flat, dark = (field.read([0], axis=0) if field else None for field in (scan.flats, scan.darks))
-    views = Block(range(scan.rows), scan.frames.read(sorted({0, scan.views // 3}), axis=0), flat, dark)
+    views = levels.some_views(scan, [0, scan.views // 3])
     integrals = levels.plainly(scan, views, "intensity" if scan.flats else "attenuation")
     return rows_to_sample(integrals, _sample_count(scan), levels.main_row(scan))
 

@@ -14,6 +14,7 @@ from ctridge.calibration.match import Match, coarse_match, fine_match
 from ctridge.calibration.solid_fit import SolidFit
 from ctridge.calibration.survey import Survey, is_surveyed, survey_of
 from ctridge.facts import Calibration
+from ctridge.scan import Scan
 
 _FEWEST_COLUMNS, _FEWEST_ROWS = 16, 6
 _UNRELATED = 0.5
@@ -42,19 +43,22 @@ def opposite_rays(known: Calibration) -> Calibration:
         if best.mismatch < _UNRELATED
         else Axis(known.axis_at(0) if known.center else (scan.columns - 1) / 2, 0)
     )
+    guessed = False
     if abs(lead) > _SURE or not (scan.either_way or known.checked):
         back = lead > _SURE and (scan.either_way or stated / other > _CERTAIN)
     else:  # Where opposite rays leave doubt, a fit of all rays may have none.
         forwards, backwards = (fit().left(way, axis, scan.level_row) for way in (1, -1))
         back = forwards > (_BETTER if scan.either_way else _CERTAIN) * backwards
-    if scan.center_row_either_way and scan.cone and abs(2 * scan.level_row + 1 - scan.rows) > _LEAST_APART:
-        levels = scan.level_row, scan.rows - 1 - scan.level_row
-        as_stated, mirrored = (fit().left(1 - 2 * back, axis, level) for level in levels)
-        if as_stated > _HIGHER * mirrored:
-            _log.info("The data show that the source is level with row %g, not %g.", *levels[::-1])
-            scan = replace(scan, center_row=levels[1], center_row_either_way=False)
-            rows = sorted(known.rows, key=lambda row: abs(row - levels[1]))
+        guessed = scan.either_way and not back and backwards < _BETTER * forwards
+    if others := _other_levels(scan):
+        left = {level: fit().left(1 - 2 * back, axis, level) for level in (scan.level_row, *others)}
+        if left[scan.level_row] > _HIGHER * left[level := min(others, key=left.__getitem__)]:
+            _log.info("The data show that the source is level with row %g, not %g.", level, scan.level_row)
+            scan = scan.stating("data", center_row=level)
+            rows = sorted(known.rows, key=lambda row: abs(row - level))
             return opposite_rays(replace(known, scan=scan, rows=rows, origins={**known.origins, "center_row": "data"}))
+    if guessed:
+        _log.info("The data do not show which way the scanner turns. If the volume is mirrored, add --clockwise.")
     if back and scan.either_way:
         assert known.angles is not None
         _log.info("The data show that the scanner turns the other way, so the angles are negated.")
@@ -62,6 +66,15 @@ def opposite_rays(known: Calibration) -> Calibration:
     if not scan.source.is_solid:
         return known
     return _with_axis(replace(known, backwards=back and not scan.either_way), ways[back], matches[back])
+
+
+def _other_levels(scan: Scan) -> list[float]:
+    """The file's center row may count from the other end or, if it is off the detector, be of other images."""
+    if not scan.cone or "center_row" in scan.origins:
+        return []
+    levels = [scan.rows - 1 - scan.level_row] * scan.center_row_either_way
+    levels += [(scan.rows - 1) / 2] * (not 0 <= scan.level_row < scan.rows)
+    return [level for level in levels if abs(level - scan.level_row) > _LEAST_APART]
 
 
 def _lead(known: Calibration, survey: Survey, gain: float) -> float:

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
-from ctridge.arrays import Array, Doubles
+from ctridge.arrays import Array, Doubles, runs
+from ctridge.calibration.levels import plain_block, some_views
 from ctridge.corrections.air import value_range
 from ctridge.corrections.normalise import average_frames
 from ctridge.corrections.pipeline import sampled
@@ -19,6 +20,7 @@ from ctridge.geometry.spacing import widest_gap
 _FAINTEST_STRIPES = 3e-4  # Of the scan's range.
 _CURVATURE = 0.2  # Over the number of columns: the share that a round object itself can leave.
 _AIR, _FEWEST_COLUMNS = 0.03, 32
+_MOST_DEAD = 32  # Rows in one run.
 _SATURATED = 0.03  # Of the rays.
 _WIDEST_GAP, _MOST_LOST = 15.0, 0.1
 
@@ -37,6 +39,20 @@ def zingers(known: Calibration) -> Calibration:
     if "zingers" not in known.corrections:
         return known
     return replace(known, zingers=True) if sampled(known).totals.get("zingers") else known
+
+
+def dead_rows(known: Calibration) -> Calibration:
+    if "dead_rows" not in known.corrections or not known.scan.source.is_solid or not known.signal:
+        return known
+    views = some_views(known.scan, known.order[spread(known.order.size, 3)].tolist())
+    weights = plain_block(known.scan, views, known.signal).weights
+    dead = [] if weights is None else np.flatnonzero(~weights.any(axis=(0, 2))).tolist()
+    rows = [
+        row for run in runs(dead, known.scan.rows) if len(run) <= min(_MOST_DEAD, known.scan.rows / 2) for row in run
+    ]
+    if len(rows) < len(dead):
+        known = known.warning(f"{len(dead) - len(rows)} detector rows have no usable reading, and count as air.")
+    return known.mending("dead_rows", len(rows), dead_rows=tuple(rows)) if rows else known
 
 
 def faint_stripes(known: Calibration) -> Calibration:
@@ -92,8 +108,8 @@ def _flat_noise(flats: Array, darks: Array | None) -> list[float]:
 
 def saturation(known: Calibration) -> Calibration:
     """Noisy readings that often equal their maximum were cut off there."""
-    if known.signal != "intensity" or not known.sample or known.scan.columns < 8:
-        return known
+    if known.signal != "intensity" or not known.sample or known.scan.columns < 8 or known.scan.size:
+        return known  # A scan that states its size is a computed one.
     some, kept = spread(known.order.size, 64), known.sample.part(known.rows).values
     readings = kept[known.order[some]]
     if not np.isfinite(ceiling := readings.max()) or ((full := readings == ceiling).mean()) < _SATURATED:
@@ -106,7 +122,7 @@ def saturation(known: Calibration) -> Calibration:
     # A computed scan's air is even too. Its object may be rough, but not as counts are, and its views' sums agree.
     sums = block.values[some].sum(axis=2, dtype=np.float64)
     uneven = np.median(sums.std(axis=0) / np.maximum(np.abs(middle(sums)), 1e-30)) > 0.003
-    counted = ceiling % 1 == 0 and noise**2 < ceiling
+    counted = ceiling > 2 and ceiling % 1 == 0 and noise**2 < ceiling
     if share < _SATURATED or noise <= max(0.5 * (ceiling > 2), 1e-4 * ceiling) or not (uneven or counted):
         return known
     return known.warning(
@@ -128,7 +144,8 @@ def missing_views(known: Calibration) -> Calibration:
         )
         if needed - arc >= _WIDEST_GAP:
             return known.warning(
-                f"This fan needs views over {needed:.0f}°, and has {arc:.0f}°. Its outer parts are smeared."
+                f"This {known.scan.source.kind} needs views over {needed:.0f}°, and has {arc:.0f}°. "
+                "Its outer parts are smeared, least of all by TV."
             )
     if gap < _WIDEST_GAP:
         return known

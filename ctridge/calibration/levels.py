@@ -1,6 +1,7 @@
 """The stages of calibration that settle what the readings mean, and where the object is."""
 
 import logging
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,9 @@ from ctridge.arrays import Array
 from ctridge.block import Block
 from ctridge.calibration.signal import guess_signal, rows_with_object, unlit_columns
 from ctridge.calibration.white import air_level
-from ctridge.corrections.air import find_air, shadowed, value_range
+from ctridge.corrections.air import find_air, is_wall, shadowed, value_range
 from ctridge.corrections.pipeline import Pipeline, sampled
-from ctridge.errors import CtridgeError
+from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 from ctridge.scan import Scan
 
@@ -20,9 +21,19 @@ _DIMMEST_AIR = 0.5  # After flat correction. Edges that transmit less may well b
 _log = logging.getLogger(__name__)
 
 
-def plainly(scan: Scan, readings: Block, signal: str) -> Array:
+def plain_block(scan: Scan, readings: Block, signal: str) -> Block:
     """Finite line integrals, by the corrections that need no calibration."""
-    return Pipeline(Calibration(scan, _PLAIN, signal))(readings.rows, readings).values
+    return Pipeline(Calibration(scan, _PLAIN, signal))(readings.rows, readings)
+
+
+def plainly(scan: Scan, readings: Block, signal: str) -> Array:
+    return plain_block(scan, readings, signal).values
+
+
+def some_views(scan: Scan, views: list[int]) -> Block:
+    """The readings of these whole projections, with one flat and one dark."""
+    flat, dark = (field.read([0], axis=0) if field else None for field in (scan.flats, scan.darks))
+    return Block(range(scan.rows), scan.frames.read(sorted(set(views)), axis=0), flat, dark)
 
 
 def main_row(scan: Scan) -> int:
@@ -84,6 +95,13 @@ def air(known: Calibration) -> Calibration:
     reading = (float(np.exp(-level)) if intensity else level) if level else "none"
     if level:
         _log.info("Air reads %.4g.", reading)
+    clear = -math.log(scan.white) if evened and scan.white else 0 if scan.flats and intensity else None
+    if level and clear is not None and is_wall(samples.mean(axis=(0, 1)), level - clear):
+        known = known.warning(
+            f"The edges transmit {percent(np.exp(clear - level))} of the beam and clear up inwards, like the wall of a "
+            "tube that is wider than the detector. They are taken for air, so values may be low. If they are a wall, "
+            f"use --air {np.exp(-clear):g}."
+        )
     # With no flat, nothing else evens out the beam's height.
     return known.found(air=reading, span=span, air_by_row=intensity and not (scan.flats or evened) and scan.rows > 1)
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import scipy
 
+from ctridge.calibration.turn import Turn
+from ctridge.corrections.air import air_edges
 from ctridge.corrections.pipeline import sampled
 from ctridge.facts import Calibration
 
@@ -23,8 +25,10 @@ def closed_turn(known: Calibration) -> Calibration:
     ends = sampled(known).values[[0, 1, -2, -1]]
     first, second, before, last = scipy.ndimage.uniform_filter1d(ends, max(3, scan.columns // 32), axis=2)
     step = min((one - other).std() for one in (first, last) for other in (second, before))
-    if (last - first).std() >= _ALIKE * step:
-        return known
+    if (last - first).std() >= _ALIKE * step:  # With fine steps, noise hides the repeat.
+        row = sampled(known).values[:, :1]
+        if known.dropped or not Turn(row[:, 0], None, not air_edges(row).all()).is_closed(scan.source.distance):
+            return known
     _log.info("The data show %d even views over a full turn.", scan.views)
     return known.found(angles=np.linspace(0, -360 if scan.clockwise else 360, scan.views))
 

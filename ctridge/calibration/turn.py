@@ -48,6 +48,15 @@ class Turn:
             return None  # A turn and a half has the seam of a half turn.
         return self._closing(180)
 
+    def is_closed(self, distance: float | None) -> bool:
+        """Do opposite rays match if the last view ends a full turn, and better than over a slightly different arc?"""
+        views, slack = len(self.sinogram), max(720 / len(self.sinogram), 3.6)
+        full = even_angles(views, 0, 360, True)
+        score, way = min((self._mismatch(full, way), way) for way in ([distance, -distance] if distance else [None]))
+        smooth, center = scipy.ndimage.gaussian_filter1d(self.sinogram, 1.5, axis=0), self._center(full, way)
+        scores = [mismatch(smooth, full * (1 + more / 360), center, way) for more in (0, -slack, slack)]
+        return bool(views >= _FEWEST_VIEWS and score < _OPPOSITES_MATCH and np.argmin(scores) == 0)
+
     def _center(self, angles: Doubles, distance: float | None) -> float:
         if self.center is not None:
             return self.center

@@ -41,7 +41,9 @@ def air_level(known: Calibration, samples: Array, edges: float | None) -> float 
             f"{scan.name} states that air reads {scan.white:g}, but its brightest rays read {math.exp(-clearest):.4g}, "
             "and no part of the detector sees air.\nGive the reading of a ray through air with --air VALUE."
         )
-    _log.warning("No part of the detector sees air, so the values rest on the stated white level. --air gives another.")
+    _log.warning(
+        "Warning: No part of the detector sees air, so the values rest on the stated white level. --air gives another."
+    )
     return stated
 
 
@@ -49,6 +51,8 @@ def _clearest(known: Calibration) -> tuple[float, bool]:
     """The lowest level in some whole views, and whether it is air: above the object, say, or beside it at times."""
     kept = known.order[np.unique((np.arange(_VIEWS) * 0.618034 % 1 * known.order.size).astype(int))]
     cells = np.array([_coarse(known.scan.frames.read([int(view)], axis=0)[0]) for view in kept])
+    if known.drift is not None:
+        cells -= known.drift[kept, None, None]
     lowest, sides = float(np.percentile(cells, 0.5)), _sides(cells, _OUTER)
     clear = sides.max(axis=-1) < lowest + _EVEN + 5 * noise_level(cells)
     if cells.shape[2] < _OUTER or clear.any(axis=(0, 2)).mean() < _OFTEN:

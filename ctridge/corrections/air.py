@@ -31,6 +31,13 @@ def shadowed(sinogram: Array, level: float, span: float) -> NDArray[np.bool_]:
     return np.asarray(np.median(rises, axis=1) > least)
 
 
+def is_wall(profile: Array, dimming: float) -> bool:
+    """Whether both ends of a mean view, which lie `dimming` above the flats' air, fall steeply inwards."""
+    width = max(1, profile.size // 24)
+    falls = [side[:width].mean() - side[width : 2 * width].mean() for side in (profile, profile[::-1]) if side.size > 1]
+    return bool(dimming > 0.05 and min(falls, default=0) * profile.size / 2 / width > max(dimming / 4, 0.03))
+
+
 def edge_width(columns: int) -> int:
     return max(1, round(0.02 * columns))
 

@@ -46,6 +46,7 @@ CORRECTIONS = (
     Correction("bad_rays:impossible_rays"),
     Correction("bad_rays:interpolate"),
     Correction("air:air_by_row"),
+    Correction("rows:dead_rows", margin="rows:widest_dead", fault="pixels"),
     Correction("rings:rings", _RINGS, library=70_000_000),
     Correction("tilt:tilt", margin="tilt:rows_crossed", fault="tilt"),
 )

@@ -1,6 +1,8 @@
 """The source that a pair of distances states."""
 
-from ctridge.errors import CtridgeError
+import numpy as np
+
+from ctridge.errors import CtridgeError, check_number
 from ctridge.geometry.cone import ConeSource
 from ctridge.geometry.fan import FanSource
 from ctridge.geometry.parallel import Source
@@ -16,10 +18,14 @@ def source_at(fan: Distances | None, pitch: float = 1, cone: Distances | None = 
     kind, distances = (FanSource, fan) if cone is None else (ConeSource, cone)
     if distances is None:
         return Source()
-    if not 0 < distances[0] <= distances[1] <= MAX_DISTANCE:
+    if np.shape(distances) != (2,):
+        raise CtridgeError(f"{kind.kind} must be two distances, to the axis and to the detector, not {distances!r}.")
+    for distance in distances:
+        check_number(f"A distance of the {kind.kind}", distance, 0, MAX_DISTANCE)
+    if not 0 < distances[0] <= distances[1]:
         raise CtridgeError(
             f"A {kind.kind}'s source is {distances[0]:g} from the axis and {distances[1]:g} from the detector, but the "
             f"detector must lie at or behind the axis.\nUse --{kind.kind} SOURCE_AXIS SOURCE_DETECTOR, both from the "
             "source."
         )
-    return kind(*distances).scaled(pitch)
+    return kind(*map(float, distances)).scaled(pitch)

@@ -73,7 +73,7 @@ def say_if_oblong(name: object, width: float, height: float) -> None:
     """Oblong pixels only stretch a cone's volume along the axis. A `height` of 0 is not stated."""
     if height > 0 and abs(height / width - 1) > 0.01:
         _log.warning(
-            "The pixels of %s are not square, so its slices lie %.4g voxel widths apart.", name, height / width
+            "Warning: The pixels of %s are not square, so its slices lie %.4g voxel widths apart.", name, height / width
         )
 
 

@@ -33,6 +33,8 @@ def say_findings(known: Calibration) -> None:
         _log.info("Evened out the beam, which drifted by %s of %s.", percent(drift), of)
     if faint := known.sizes.get("faint_rings"):
         _log.info("Removed faint rings: every column was off by about %s of the data's range.", percent(faint))
+    if known.dead_rows:
+        _log.info("Filled in %s.", _some(len(known.dead_rows), "dead detector row"))
     if known.tilt:
         _log.info("Turned the projections by %.3g°, since the axis leans.", known.tilt)
     say_warnings(known)

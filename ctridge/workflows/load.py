@@ -21,7 +21,7 @@ from ctridge.geometry import source_at
 from ctridge.geometry.angles import even_angles
 from ctridge.geometry.sources import Distances
 from ctridge.inputs import Inputs
-from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_ROWS, MAX_TILT, PIXEL_SIZES, SIGNALS
+from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_TILT, PIXEL_SIZES, SIGNALS
 from ctridge.readers.container import angles_in, find_entry
 from ctridge.readers.fields import named_field, read_field
 from ctridge.readers.finished import open_finished, read_image
@@ -75,6 +75,8 @@ def load_scan(
         raise CtridgeError("Give the angles by --theta or by --range, not both.")
     if signal == "attenuation" and (flats is not None or darks is not None):
         raise CtridgeError("--flats and --darks correct intensities, so they do not go with --signal attenuation.")
+    source_at(fan, cone=cone)  # Refuses what is not one pair of distances.
+    fan, cone = (None if pair is None else (pair[0], pair[1]) for pair in (fan, cone))
     with Inputs().watching() as inputs:
         given = {role: one for role, one in (("flat", flats), ("dark", darks)) if one is not None}
         fields = {role: _field(role, one, source) for role, one in given.items()}
@@ -229,10 +231,9 @@ def _with_center_row(scan: Scan, center_row: float | None) -> Scan:
         raise CtridgeError(f"--center-row applies only to cone beam, and {scan.name} is {scan.source.kind} beam.")
     if not scan.cone:
         return replace(scan, center_row=None)
-    if center_row is not None:
-        scan = replace(scan, center_row_either_way=False)
     if (scan := scan.stating("option", center_row=center_row)).center_row is not None:
-        check_number(f"The center row of {scan.name}", scan.center_row, -MAX_ROWS, MAX_ROWS)
+        reach = max(scan.source.distance or 0, scan.rows)  # No ray may be steeper than 45°.
+        check_number(f"The center row of {scan.name}", scan.center_row, scan.rows - 1 - reach, reach)
     return scan
 
 

@@ -43,7 +43,7 @@ def read_scanner(source: Path, given: Mapping[str, Collection[Path]], described:
     except CtridgeError as error:
         if not described or isinstance(error, NotOneCircle):
             raise
-        _log.warning("The scanner's settings are not used: %s", str(error).partition("\n")[0])
+        _log.warning("Warning: The scanner's settings are not used: %s", str(error).partition("\n")[0])
         return None
 
 
@@ -68,7 +68,7 @@ def _in_folder(source: Path, given: Mapping[str, Collection[Path]]) -> Scan | No
         return read_zeiss(containers[0])
     if found and not scans and _has_other_series(listed):
         found[0].check()
-        _log.warning("%s It is not used.", no_projections(found[0]))
+        _log.warning("Warning: %s It is not used.", no_projections(found[0]))
         return None
     return next((read_series(source, stated, given) for stated in (*scans.values(), *found)), None)
 

@@ -105,7 +105,7 @@ def _angles(stated: Stated, numbers: list[int]) -> Doubles | None:
     if count and angles is None:
         _log.info("%s states %d views, but there are %d, so its angles are not used.", stated.path, count, len(numbers))
     elif count and not count <= len(numbers) <= count + 1:
-        _log.warning("%s states %d views, but there are %d.", stated.path, count, len(numbers))
+        _log.warning("Warning: %s states %d views, but there are %d.", stated.path, count, len(numbers))
     return None if angles is None else angles[places]
 
 
@@ -117,13 +117,10 @@ def _on_the_images(stated: Stated, rows: int, columns: int) -> tuple[float, floa
         sizes = f"{stated.path} states images of {height} × {width} pixels, but they have {rows} × {columns}"
         if factor < 2 or max(abs(height / factor - rows), abs(width / factor - columns)) >= 1:
             advice = " Give the row that is level with the source with --center-row." * (rows != height)
-            _log.warning("%s: taken as cropped. If they are binned, use --pixel-size.%s", sizes, advice)
+            _log.warning("Warning: %s: taken as cropped. If they are binned, use --pixel-size.%s", sizes, advice)
             row = row if rows == height else None
         # A pitch that is so many times the stated voxel's shadow has been edited for the binning already.
         elif not np.isclose(pitch, factor * stated.voxel * stated.magnification, 0.01, 0):
             _log.info("%s: taken as binned by %d.", sizes, factor)
             pitch, row = factor * pitch, None if row is None else (row + 0.5) / factor - 0.5
-    if row is not None and not -0.5 <= row <= rows - 0.5:
-        _log.warning("%s has the source level with row %g, which is off the images: not used.", stated.path, row)
-        row = None
     return pitch, None if row is None else round(row, 2)

@@ -75,7 +75,7 @@ def read_zeiss(path: Path) -> Scan:
             raise CtridgeError(f"{path} holds {kind}, and not the views of a scan.\nGive the scan's own .txrm.")
         check_count(f"The number of views in {path}", views, MAX_VIEWS)
         if views < planned:
-            _log.warning("%s was stopped after %d of its %d views.", path, views, planned)
+            _log.warning("Warning: %s was stopped after %d of its %d views.", path, views, planned)
         names = [f"ImageData{view // 100 + 1}/Image{view + 1}" for view in range(views)]
         shifts = np.stack([file.by_view(f"Alignment/{axis}-Shifts", views) for axis in "YX"], axis=1)
         corrected = bool(file.whole("ImageInfo/OriginalDataRefCorrected", 0))
