@@ -65,7 +65,7 @@ def mbirjax(folder: Path, size: int = 64) -> None:
         print(f"sharpness {sharpness:g}, snr_db {snr_db:g}: {psnr(volume, truth):.2f} dB", flush=True)
         return psnr(volume, truth), time.perf_counter() - started
 
-    best, moves = (1.0, 30.0), ((0, -6), (0, 6), (-2, 7), (2, -7))  # As for svmbir.
+    best, moves = (-1.0, 25.0), ((0, -6), (0, 6), (-2, 7), (2, -7))  # Its defaults, 1 and 30, are far worse.
     while better := next(
         (there for a, b in moves if theirs(*(there := (best[0] + a, best[1] + b)))[0] > theirs(*best)[0] + 0.05), None
     ):

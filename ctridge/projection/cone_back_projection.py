@@ -20,6 +20,7 @@ from ctridge.projection.lines import (
     STOP,
     Plans,
     blend,
+    hold,
     move_lines,
     pitch_of,
     plan_blend,
@@ -28,10 +29,11 @@ from ctridge.projection.lines import (
 from ctridge.projection.threads import run_all
 
 Scanner = tuple[float, float, float, float]  # The source's distance, the center, the center row and the first slice.
-Shapes = tuple[int, int, int, int, int, int]  # Size, slices, columns, rows, and the pitches of voxels and of rays.
+# Size, slices, columns, rows; the pitches of voxels and of rays; and whether the first row, and the last, is not empty.
+Shapes = tuple[int, int, int, int, int, int, bool, bool]
 
-_TILE, _VIEWS_HELD = 8, 16  # The columns that so many lines of voxels meet, in so many views, stay in cache.
 _SQUARE = 4  # A square of lines this wide takes each view in turn, while its columns are in the nearest cache.
+_TILE, _VIEWS_HELD = 8, PLANS // _SQUARE**2  # The columns that so many rows of lines meet stay in the next one.
 _RAYS_AT_ONCE = 150_000
 
 
@@ -46,7 +48,6 @@ def cone_back_project(geometry: ConeBeam, filtered: Callable[[range], Array], th
     lines = rays[LEAD - GAP :][: held * width * ray_pitch].reshape(held, width, ray_pitch)[:, 1:-1]
     directions, tops = np.stack(geometry.directions()), range(0, size, _TILE)
     scanner = geometry.source_distance, geometry.center + 1, geometry.center_row, float(geometry.slices[0])
-    shapes = size, len(geometry.slices), width, rows, pitch, ray_pitch
 
     def lay(first: int, views: range) -> None:
         for place, view in enumerate(filtered(views), views.start - first):
@@ -57,93 +58,69 @@ def cone_back_project(geometry: ConeBeam, filtered: Callable[[range], Array], th
     for first in range(0, geometry.views, held):
         views = range(geometry.views)[first : first + held]
         run_all(partial(lay, first), [views[at : at + step] for at in range(0, len(views), step)], threads)
-        run_all(
-            partial(_add_views, voxels, rays, directions[:, first : first + held].copy(), scanner, shapes),
-            tops,
-            threads,
-        )
+        above, below = (bool(lines[: len(views), :, GAP + row].any()) for row in (0, rows - 1))
+        shapes, some = (size, len(geometry.slices), width, rows, pitch, ray_pitch, above, below), directions[:, views]
+        run_all(partial(_add_views, voxels, rays, np.array(some, order="C"), scanner, shapes), tops, threads)
     volume, place = np.empty(geometry.image_shape, np.float32), (LEAD, size * pitch, pitch)
     run_all(lambda top: move_lines(volume, top, min(top + _TILE, size), voxels, *place, True), tops, threads)
     return volume
 
 
 @inlined
-def _plan(
-    plans: Plans,
-    reals: Doubles,
-    first: int,
-    views: Doubles,
-    u: float,
-    v: float,
-    scanner: Scanner,
-    slices: int,
-    rows: int,
-) -> None:
-    """For one line of voxels in every view: its column and its magnification too."""
-    distance, center, level, first_slice = scanner
-    for k in range(views.shape[1]):
-        depth = max(distance - u * views[1, k] + v * views[0, k], 1.0) * (1 / distance)
+def _plan(plans: Plans, weights: Array, table: Doubles, left: int, top: int, scanner: Scanner, shapes: Shapes) -> None:
+    """For a square's lines in every view: also the ray's line, or 0 if it misses the detector, and the weights."""
+    (distance, center, level, first_slice), (size, slices, width, rows, _, gap, _, _) = scanner, shapes
+    for k in range(PLANS):
+        x, y, cos, sin = left + k % _SQUARE, top + k // _SQUARE % _SQUARE, table[k], table[PLANS + k]
+        u, v = x - (size - 1) / 2, (size - 1) / 2 - y
+        depth = max(distance - u * sin + v * cos, 1.0) * (1 / distance)
         step = 1 / depth
-        reals[first + k], reals[PLANS + first + k] = (u * views[0, k] + v * views[1, k]) * step + center, step
-        plan_blend(plans, first + k, slices, rows, level + step * (first_slice - level), step, depth)
+        place = (u * cos + v * sin) * step + center
+        column, hits = np.floor(place), (place > 0) & (place < width - 1) & (x < size) & (y < size)
+        near = max(np.float32(column + 1 - place), np.float32(LEAST_SHARE))
+        weights[k], weights[PLANS + k] = near * np.float32(step * step), np.float32(place - column) / near
+        plans[FIELDS * PLANS + k] = int(LEAD + (k // _SQUARE**2 * width + column) * gap) if hits else 0
+        plan_blend(plans, k, slices, rows, level + step * (first_slice - level), step, depth)
 
 
 @inlined
-def _add(voxels: Array, first: int, stop: int, value: np.float32) -> None:
-    if value:
-        for index in range(first, stop):
-            voxels[np.uint64(index)] += value
-
-
-@inlined
-def _add_view(
-    voxels: Array,
-    at: int,
-    rays: Array,
-    view: int,
-    k: int,
-    plans: Plans,
-    reals: Doubles,
-    scanner: Scanner,
-    shapes: Shapes,
+def _slowly(
+    voxels: Array, at: int, rays: Array, line: int, near: float, ratio: float, scanner: Scanner, shapes: Shapes
 ) -> None:
-    _, slices, width, rows, _, gap = shapes
-    place, step = reals[k], reals[PLANS + k]
-    if not 0 < place < width - 1:
-        return
-    column = int(place)
-    near, far = np.float32(max(column + 1 - place, LEAST_SHARE) * step**2), np.float32((place - column) * step**2)
-    line, first, stop = LEAD + (view * width + column) * gap, plans[FIRST * PLANS + k], plans[STOP * PLANS + k]
-    if not blend(plans, k, voxels, at, rays, (line, line + gap), (near, far / near)):  # Near the source.
-        for z in range(slices):
-            height = min(max(scanner[2] + (scanner[3] + z - scanner[2]) * step, 0.0), rows - 1.0)
-            ray, share = line + int(height), np.float32(height - int(height))
-            low, high = near * rays[ray] + far * rays[ray + gap], near * rays[ray + 1] + far * rays[ray + gap + 1]
-            voxels[at + z] += low + share * (high - low)
-        return
-    if first > 0:
-        _add(voxels, at, at + first, near * rays[line] + far * rays[line + gap])
-    if stop < slices:
-        below = near * rays[line + rows] + far * rays[line + gap + rows]
-        _add(voxels, at + ((stop + RUN - 1) & -RUN), at + slices, below)
+    """Near the source, where no window holds a run. The weights sum to the square of the step."""
+    (_, _, level, first_slice), rows, gap, step = scanner, shapes[3], shapes[5], math.sqrt(near * (1.0 + ratio))
+    for z in range(shapes[1]):
+        height = min(max(level + (first_slice + z - level) * step, 0.0), rows - 1.0)
+        ray, share = line + int(height), height - int(height)
+        low, high = rays[ray] + ratio * rays[ray + gap], rays[ray + 1] + ratio * rays[ray + gap + 1]
+        voxels[at + z] += near * (low + share * (high - low))
 
 
 @kernel("the cone back-projection")
 def _add_views(voxels: Array, rays: Array, views: Doubles, scanner: Scanner, shapes: Shapes, top: int) -> None:
     """To the lines of voxels in `_TILE` rows of the slices. Each view has a line of zeros at both ends."""
-    (size, slices, _, rows, pitch, _), half = shapes, (shapes[0] - 1) / 2
-    plans, reals = np.empty(FIELDS * PLANS, np.int64), np.empty(2 * PLANS)
-    places = np.empty(_SQUARE**2, np.int64)
+    size, slices, _, rows, pitch, gap, above, below = shapes
+    plans, weights, table = (
+        np.empty((FIELDS + 1) * PLANS, np.int64),
+        np.empty(2 * PLANS, np.float32),
+        np.zeros(2 * PLANS),
+    )
+    count = views.shape[1] * _SQUARE**2
+    for k in range(count):
+        table[k], table[PLANS + k] = views[0, k // _SQUARE**2], views[1, k // _SQUARE**2]
     for left in range(0, size, _SQUARE):
-        for first in range(top, min(top + _TILE, size), _SQUARE):
-            count = 0
-            for y in range(first, min(first + _SQUARE, size)):
-                for x in range(left, min(left + _SQUARE, size)):
-                    _plan(plans, reals, count * _VIEWS_HELD, views, x - half, half - y, scanner, slices, rows)
-                    places[count] = LEAD + (y * size + x) * pitch
-                    count += 1
-            for view in range(views.shape[1]):
-                for line in range(count):
-                    _add_view(
-                        voxels, places[line], rays, view, line * _VIEWS_HELD + view, plans, reals, scanner, shapes
-                    )
+        for y in range(top, min(top + _TILE, size), _SQUARE):
+            _plan(plans, weights, table, left, y, scanner, shapes)
+            for k in range(count):
+                line, first, stop = plans[FIELDS * PLANS + k], plans[FIRST * PLANS + k], plans[STOP * PLANS + k]
+                if line == 0:
+                    continue
+                at = LEAD + ((y + k // _SQUARE % _SQUARE) * size + left + k % _SQUARE) * pitch
+                starts, pair = (line, line + gap), (weights[k], weights[PLANS + k])
+                if not blend(plans, k, voxels, at, rays, starts, pair):
+                    _slowly(voxels, at, rays, line, pair[0], pair[1], scanner, shapes)
+                    continue
+                if above:
+                    hold(voxels, at, at + first, rays, starts, pair, 0)
+                if below:
+                    hold(voxels, at + ((stop + RUN - 1) & -RUN), at + slices, rays, starts, pair, rows - 1)

@@ -122,6 +122,14 @@ def blend(plans: Plans, k: int, out: Array, at: int, lines: Array, starts: Start
 
 
 @inlined
+def hold(out: Array, first: int, stop: int, lines: Array, starts: Starts, weights: Weights, index: int) -> None:
+    """Add one value of that sum of lines to `out`, in whole runs from `first` to `stop`."""
+    while first < stop:
+        blend_one(out, first, lines, starts, weights, (index * _UNIT, 0, -1, 0))
+        first += RUN
+
+
+@inlined
 def spread(
     plans: Plans, k: int, values: Array, at: int, lines: Array, starts: Starts, weights: Weights, step: np.float32
 ) -> bool:

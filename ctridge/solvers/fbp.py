@@ -74,6 +74,7 @@ class FilteredBackProjection:
         pairs *= response
         pairs = fft.ifft(pairs, overwrite_x=True, workers=threads)
         wide[::2], wide[1::2] = pairs.real[:, : wide.shape[1]], pairs.imag[: len(wide) // 2, : wide.shape[1]]
+        wide[~lines.any(axis=1)] = 0  # Without the rounding errors of its pair, it costs a cone nothing.
         return wide.reshape(*sinogram.shape[:-1], -1)
 
 
