@@ -13,7 +13,8 @@ import numpy as np
 from timing import median_seconds, real_scan, run
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from cones import cone, cone_scan, noisy, psnr, spheres, unused_residuals
+from cones import cone, cone_scan, noisy, psnr, rod, spheres, unused_residuals
+from helpers import distance
 
 from ctridge import Projector, load_scan, reconstruct
 from ctridge.machine import usable_threads
@@ -84,6 +85,22 @@ def mbirjax(folder: Path, size: int = 64) -> None:
     print(f"With its τ it passes mbirjax after {steps} steps, in {level:.2f} s, {peer / level:.1f}×")
 
 
+def pieces(folder: Path) -> None:
+    """The worst of some pieces of two slices against the whole volume, at the automatic settings."""
+    for name, beam, parts in (
+        ("spheres, 96³ × 40, 10°", cone(96, 40), spheres(96, seed=5, count=60)),
+        ("a tall rod, 80³ × 24, 15°", cone(80, 24, 15), [rod(80), *spheres(80, seed=6, height=0.5)]),
+    ):
+        scan = cone_scan(noisy(project_ellipsoids(parts, beam), 1e4), beam)
+        for method in ("fbp", "tv", "ridge", "kernel"):
+            whole = reconstruct(scan, method)
+            some = (slice(row, row + 2) for row in np.rint(np.array([0.22, 0.36, 0.53]) * beam.rows).astype(int))
+            again = partial(reconstruct, scan, method, **whole.recipe.settings())
+            print(
+                f"{name}, {method}: {max(distance(again(slices=rows).image, whole.image[rows]) for rows in some):.1e}"
+            )
+
+
 def large(folder: Path) -> None:
     """It writes 8 GB to the temporary folder."""
     beam, parts, generator = cone(1024, 720, center=515.2), spheres(1024, count=8), np.random.default_rng(0)
@@ -108,7 +125,7 @@ def real(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (rtk, mbirjax, large, real):
+    for part in (rtk, mbirjax, pieces, large, real):
         if part.__name__ in sys.argv or not sys.argv[1:]:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))
