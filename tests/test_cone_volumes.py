@@ -124,7 +124,8 @@ def test_dead_rows_are_filled_in_from_their_neighbours(dead, thin_slabs):
     counts[:, dead] = 0
     mended = reconstruct(cone_scan(counts, beam, signal="intensity", flats=1e4), "fbp")
     assert (mended.corrections["dead_rows"], clean.corrections) == (len(dead), {})
-    assert max(map(distance, mended.image, clean.image)) < 0.08
+    left = reconstruct(cone_scan(counts, beam, signal="intensity", flats=1e4), "fbp", no_correct="pixels")
+    assert distance(mended.image, clean.image) < min(0.03, distance(left.image, clean.image) / 5)
 
 
 @pytest.mark.parametrize(

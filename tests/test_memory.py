@@ -43,7 +43,7 @@ def in_sinogram_chunks(path, values):
 
 
 FBP = "--range 0 180 --method fbp -o out/"
-CONE = "--range 0 180 --cone 900 900 --pixel-size 1 --center 149.5 --no-check"
+CONE = "--range 0 180 --cone 900 900 --pixel-size 1 --center 99.5 --no-check"
 CASES = {
     f"reconstruct a.npz --slices :40 {FBP}": lambda: np.savez("a.npz", counts_of(500, 1000, 400)),
     f"reconstruct b.npz --slices :40 {FBP}": lambda: np.savez_compressed("b.npz", counts_of(400, 600, 400)),
@@ -53,8 +53,8 @@ CASES = {
     f"reconstruct a.mat --slices :9 {FBP}": lambda: savemat(
         "a.mat", {"a": counts_of(400, 400, 400)}, do_compression=True
     ),
-    f"reconstruct a.npy {CONE} --method fbp": lambda: np.save("a.npy", counts_of(120, 200, 300)),
-    f"reconstruct a.npy {CONE} --slices 30:36 --method tv --tau 1 --max-iterations 11": lambda: np.save(
+    f"reconstruct a.npy {CONE} --slices 20:50 --method fbp": lambda: np.save("a.npy", counts_of(120, 400, 200)),
+    f"reconstruct a.npy {CONE} --slices 60:64 --method tv --tau 1 --max-iterations 11": lambda: np.save(
         "a.npy", counts_of(20, 200, 200)
     ),
     "denoise a.jpg --sigma 1": lambda: Image.new("L", (3500, 3000)).save("a.jpg"),

@@ -28,7 +28,8 @@ def true_slice(scan: Scan, row: int, size: int, factor: int) -> Array | None:
     # In half pixels, the true image lines up with any size and binning.
     fine = reference if (len(reference) - size * factor) % 2 == 0 else reference.repeat(2, axis=0).repeat(2, axis=1)
     block = factor * len(fine) // len(reference)
-    return bin_columns(bin_columns(fit_to(fine, size * block), block).T, block).T
+    covering = min(size, len(reference) // factor + 2 + (len(reference) // factor - size) % 2)  # The rest is zeros.
+    return fit_to(bin_columns(bin_columns(fit_to(fine, covering * block), block).T, block).T, size)
 
 
 def true_range(scan: Scan, image: Array | None) -> float | None:

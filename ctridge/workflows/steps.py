@@ -46,11 +46,14 @@ def one_row(scan: Scan, panels: int, **options: Any) -> Region:
     return region
 
 
-def posed(scan: Scan, panels: int, methods: Sequence[Method], **options: Any) -> tuple[Problem, Slice]:
-    """That slice with all of the scan's views, of which the problem's `views` are the chosen ones."""
+def posed(scan: Scan, panels: int, methods: Sequence[Method] = (), **options: Any) -> tuple[Problem, Slice]:
+    """That slice with all of the scan's views, of which the problem's `views` are the chosen ones.
+
+    Of a cone it is a slab, with the margin that these `methods` need.
+    """
     region = one_row(scan, panels, **options)
     problem = Problem.of(calibrated(scan, region), region)
-    problem, whole = problem.one_slice(lambda beam: max(one.fitted(beam).margin(beam) for one in methods))
+    problem, whole = problem.one_slice(lambda beam: max((one.fitted(beam).margin(beam) for one in methods), default=0))
     say_counts(whole.mended)
     return replace(problem, mended=whole.mended), whole
 
