@@ -174,6 +174,13 @@ def test_a_few_rows_or_a_short_arc_do_no_harm():
         assert not known.tilt and known.axis_at(0) == pytest.approx(33.3, abs=0.1)
 
 
+@pytest.mark.parametrize("arc", [60, 120])
+@pytest.mark.parametrize("solid", [BODY, WIDE, BEADS])
+def test_an_arc_with_no_opposite_rays_keeps_what_is_stated(arc, solid):
+    known = calibrate(replace(cone({"center": 33.3}, arc=arc, solid=solid), either_way=True))
+    assert (known.shown_center, known.angles[-1], known.axis_at(0)) == (None, arc, 33.3)
+
+
 def test_pepper(data):
     stated = {"angle_range": (0, -360), "endpoint": True, "cone": (1001.3, 1098), "pixel_size": 0.5984}
     known = calibrate(replace(load_scan(data / "pepper", center_row=95.4, **stated), either_way=True))

@@ -34,21 +34,18 @@ def opposite_rays(known: Calibration) -> Calibration:
         return known
     survey, slope = survey_of(known), None if scan.rows >= _FEWEST_ROWS else _stated_slope(known)
     ways = survey, replace(survey, distance=-survey.distance)
-    matches = [coarse_match(way, slope) for way in ways]
+    usual = Axis(known.axis_at(0) if known.center else (scan.columns - 1) / 2, 0)
+    opposed = np.ptp(known.ascending) + math.degrees(survey.half_fan) > 180  # Else hardly a ray has an opposite.
+    matches = [coarse_match(way, slope) if opposed else Match(usual) for way in ways]
     stated, other = (min(match.mismatch, _UNRELATED) + 1e-9 for match in matches)
     lead = _lead(known, survey, stated / other) if max(match.mismatch for match in matches) < math.inf else 0
     best, fit = min(matches, key=lambda match: match.mismatch), cache(lambda: SolidFit(known))
-    axis = (
-        best.axis
-        if best.mismatch < _UNRELATED
-        else Axis(known.axis_at(0) if known.center else (scan.columns - 1) / 2, 0)
-    )
-    guessed = False
+    axis, guessed = best.axis if best.mismatch < _UNRELATED else usual, False
     if abs(lead) > _SURE or not (scan.either_way or known.checked):
         back = lead > _SURE and (scan.either_way or stated / other > _CERTAIN)
     else:  # Where opposite rays leave doubt, a fit of all rays may have none.
         forwards, backwards = (fit().left(way, axis, scan.level_row) for way in (1, -1))
-        back = forwards > (_BETTER if scan.either_way else _CERTAIN) * backwards
+        back = forwards > (_BETTER if scan.either_way and opposed else _CERTAIN) * backwards
         guessed = scan.either_way and not back and backwards < _BETTER * forwards
     if others := _other_levels(scan):
         left = {level: fit().left(1 - 2 * back, axis, level) for level in (scan.level_row, *others)}
@@ -65,7 +62,8 @@ def opposite_rays(known: Calibration) -> Calibration:
         known = known.found(angles=-known.angles)
     if not scan.source.is_solid:
         return known
-    return _with_axis(replace(known, backwards=back and not scan.either_way), ways[back], matches[back])
+    known = replace(known, backwards=back and not scan.either_way)
+    return _with_axis(known, ways[back], matches[back]) if opposed else known
 
 
 def _other_levels(scan: Scan) -> list[float]:

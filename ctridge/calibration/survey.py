@@ -82,7 +82,7 @@ def _chosen(known: Calibration, distance: float) -> Indices:
     fan = 2 * math.degrees(math.atan(known.scan.columns / 2 / distance))
     reach = fan + 3 * float(np.median(np.diff(angles)))
     useful = (angles < angles[-1] - 180 + reach) | (angles > 180 - reach)
-    useful[[0, -1]] = True  # On a short arc no ray has an opposite, which the comparison then finds.
+    useful[[0, -1]] = True
     views = known.order[useful & (angles < 360 - 1e-6) & (np.diff(angles, prepend=-1) > 1e-6)]
     stride = math.ceil(views.size / _VIEWS)  # Even steps make the errors of opposite views cancel.
     return np.asarray(views[(views.size - 1) % stride // 2 :: stride])

@@ -1,8 +1,8 @@
 """The cone-beam matrix, applied without storing it.
 
 The rays of one detector column are a sheet, which takes the fan's steps across the rows or the columns of the slices.
-At each it passes between two lines of voxels. Each thread owns whole views, or in the adjoint whole bands of steps,
-so the result is the same to the last bit for any number of threads.
+At each it passes between two lines of voxels, and a pair of steps is resampled as one. Each thread owns whole views, or
+in the adjoint whole bands of steps, so the result is the same to the last bit for any number of threads.
 """
 
 import math
@@ -206,26 +206,15 @@ def _walk_bands(
                 k = (turn % _SHEETS * _BAND + step - top) >> 1
                 place, depth, line = reals[k], reals[PLANS + k], LEAD + (step + _MARGIN) * by_step
                 left, later = int(place), int(place + slope)
-                one, other, far, then = (
-                    line + left * gap,
-                    line + by_step + later * gap,
-                    F(place - left),
-                    F(place + slope - later),
-                )
+                one, other = line + left * gap, line + by_step + later * gap
+                far, then = F(place - left), F(place + slope - later)
                 starts, near = (one, one + gap, other, other + gap), max(F(1) - far, F(LEAST_SHARE))
                 weights = near * length, far * length, (F(1) - then) * length, then * length
                 if walk[0]:
                     done = spread(plans, k, rays, at, voxels, starts, weights, F(depth))
                 else:
                     unit = F(1) / near
-                    done = blend(
-                        plans,
-                        k,
-                        rays,
-                        at,
-                        voxels,
-                        starts,
-                        (weights[0], far * unit, (F(1) - then) * unit, then * unit),
-                    )
+                    relative = weights[0], far * unit, (F(1) - then) * unit, then * unit
+                    done = blend(plans, k, rays, at, voxels, starts, relative)
                 if not done:
                     _slowly(voxels, starts, weights, rays, at, depth, walk)

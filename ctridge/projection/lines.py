@@ -1,6 +1,7 @@
 """Volumes and projections as the cone's kernels hold them: in vertical lines, with the slices or the rows innermost.
 
 A column of voxels meets a column of the detector at one magnification, so either is the other at an even step.
+As with `lanes`, numba's cache does not notice a change to the helpers here.
 """
 
 import math
