@@ -1,4 +1,4 @@
-"""Names for the kinds of array, and runs of indices into them."""
+"""Names for the kinds of array, and runs of indices and places in them."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -16,3 +16,8 @@ def runs(indices: Sequence[int], most: int) -> list[range]:
     """`indices` in their order, as ranges of at most `most`."""
     whole = ([index for _, index in run] for _, run in groupby(enumerate(indices), lambda pair: pair[1] - pair[0]))
     return [range(start, min(start + most, run[-1] + 1)) for run in whole for start in run[::most]]
+
+
+def binned_place(place: float, factor: int) -> float:
+    """Where a row or a column lies once bins of `factor` start at the first."""
+    return (place + 0.5) / factor - 0.5

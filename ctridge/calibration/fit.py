@@ -21,7 +21,7 @@ from ctridge.regression.solution import binary_scale
 
 _COLUMNS, _VIEWS, _STEPS = 96, 120, (15, 6, 10, 20, 30, 40, 60)
 _SPARE = 6
-_WEAK = 0.2  # Of the τ at which TV starts to flatten details.
+WEAK = 0.2  # Of the τ at which TV starts to flatten details.
 _HALF_TURN, _FEWEST = 170.0, 6
 _WHITE = 0.282  # The share of white noise's power that the smoothing leaves.
 _EXACT = 0.004  # Of the data: so coarse a grid explains no more than this.
@@ -83,7 +83,7 @@ class Fit:
         )
         left, smooth = math.inf, np.linalg.qr(np.vander(np.linspace(-1, 1, width), 3))[0].astype(np.float32)
         for steps in _STEPS:  # A short arc takes many.
-            residual = data - projector.forward(descent.run(_WEAK * descent.typical_tau, 0, steps).values)
+            residual = data - projector.forward(descent.run(WEAK * descent.typical_tau, 0, steps).values)
             if self.cut_off:  # What lies outside can add anything smooth to a view, and takes many steps to find.
                 residual -= residual @ smooth @ smooth.T
             before, left = left, float(np.linalg.norm(residual))

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 import scipy
 
-from ctridge.arrays import runs
+from ctridge.arrays import binned_place, runs
 from ctridge.calibration.bands import Axis
+from ctridge.calibration.fit import WEAK
 from ctridge.calibration.grid import covering_size
 from ctridge.calibration.whole_views import whole_views
 from ctridge.corrections.binning import binned_center
@@ -18,7 +19,6 @@ from ctridge.geometry import ConeSource
 from ctridge.projection.projector import Projector
 
 _COLUMNS, _ROWS, _VIEWS, _STEPS = 48, 64, 45, 25
-_WEAK = 0.2  # Of the τ at which TV starts to flatten details.
 
 
 class SolidFit:
@@ -39,7 +39,7 @@ class SolidFit:
         known, factor, (_, rows, columns) = self._known, self._factor, self._values.shape
         assert known.angles is not None and known.scan.source.distance
         center = axis.center + axis.slope * (level - known.scan.level_row) - known.unlit[0]
-        pivot = np.array([(level + 0.5) / factor - 0.5, binned_center(center, self._columns, factor)])
+        pivot = np.array([binned_place(level, factor), binned_center(center, self._columns, factor)])
         turn = np.array([[1, -axis.slope], [axis.slope, 1]]) / math.hypot(1, axis.slope)
         upright = partial(scipy.ndimage.affine_transform, offset=pivot - turn @ pivot, order=1, mode="nearest")
         values, source = np.array([upright(one, turn) for one in self._values]), known.scan.source.distance / factor
@@ -49,6 +49,6 @@ class SolidFit:
         beam = cone.solid(replace(plane, size=covering_size(values, plane, 1)), rows, pivot[0])
         projector = Projector(beam.part(range(rows), beam.crossed(range(rows), beam.size / 2)), 1)
         descent = Descent(TotalVariation(projector), values)
-        residual = values - projector.forward(descent.run(_WEAK * descent.typical_tau, 0, _STEPS).values)
+        residual = values - projector.forward(descent.run(WEAK * descent.typical_tau, 0, _STEPS).values)
         # What is the same in every view is the detector's, and says nothing of the geometry.
         return float(np.linalg.norm(scipy.ndimage.gaussian_filter(residual - residual.mean(axis=0), (0, 1, 1))))

@@ -36,9 +36,8 @@ class Turn:
         views = len(self.sinogram)
         if views < _FEWEST_VIEWS:
             return None
-        ways = [distance, -distance] if distance else [None]
         full = even_angles(views, 0, 360)
-        score, way = min((self._mismatch(full, way), way) for way in ways)
+        score, way = self._better_way(full, distance)
         if score < _OPPOSITES_MATCH:
             # Smoothing first keeps interpolation, which averages noise, from favouring either answer.
             smooth, center = scipy.ndimage.gaussian_filter1d(self.sinogram, 1.5, axis=0), self._center(full, way)
@@ -52,10 +51,14 @@ class Turn:
         """Do opposite rays match if the last view ends a full turn, and better than over a slightly different arc?"""
         views, slack = len(self.sinogram), max(720 / len(self.sinogram), 3.6)
         full = even_angles(views, 0, 360, True)
-        score, way = min((self._mismatch(full, way), way) for way in ([distance, -distance] if distance else [None]))
+        score, way = self._better_way(full, distance)
         smooth, center = scipy.ndimage.gaussian_filter1d(self.sinogram, 1.5, axis=0), self._center(full, way)
         scores = [mismatch(smooth, full * (1 + more / 360), center, way) for more in (0, -slack, slack)]
         return bool(views >= _FEWEST_VIEWS and score < _OPPOSITES_MATCH and np.argmin(scores) == 0)
+
+    def _better_way(self, angles: Doubles, distance: float | None) -> tuple[float, float | None]:
+        """The lesser mismatch of a fan's two directions, and the signed distance that gives it."""
+        return min((self._mismatch(angles, way), way) for way in ([distance, -distance] if distance else [None]))
 
     def _center(self, angles: Doubles, distance: float | None) -> float:
         if self.center is not None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, binned_place
 
 
 def bin_columns(values: Array, factor: int) -> Array:
@@ -18,4 +18,4 @@ def bin_columns(values: Array, factor: int) -> Array:
 
 
 def binned_center(center: float, columns: int, factor: int) -> float:
-    return (center - columns % factor / 2 + 0.5) / factor - 0.5
+    return binned_place(center - columns % factor / 2, factor)

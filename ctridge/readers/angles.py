@@ -13,11 +13,10 @@ from ctridge.errors import CtridgeError
 from ctridge.readers.container import angles_in, find_angles, find_entry, listing
 from ctridge.readers.formats import entries_of, file_and_array, has_entries
 from ctridge.readers.npy import map_npy
-from ctridge.readers.reading import reading
+from ctridge.readers.reading import reading, text_of
 
 Line = tuple[int, list[str]]  # A line's number and its cells.
 
-_MOST_BYTES = 20_000_000
 _ANGLE_WORD = re.compile("angle|theta|alpha|tilt|rotation|omega|[θα]", re.IGNORECASE)
 _ANGLE_HEADING = re.compile(rf"{_ANGLE_WORD.pattern}|°(?!C)|(?<![a-z])(deg|rad)(?!i[ou])", re.IGNORECASE)
 _COUNTER = re.compile(r"index|indices|(?<![a-z])(idx|id|no|nr|num|number|count(er)?)(?![a-z])", re.IGNORECASE)
@@ -40,11 +39,7 @@ def read_angle_file(path: Path) -> tuple[Doubles, str | None]:
             raise CtridgeError(f"{path} has shape {array.shape}, which is not a list of angles.")
         return np.array(array, np.float64).ravel(), None
     with reading(path):
-        if path.stat().st_size > _MOST_BYTES:
-            raise CtridgeError(f"{path} is too large for a list of angles: the limit is {_MOST_BYTES // 10**6} MB.")
-        content = path.read_text(encoding="utf-8-sig", errors="replace")
-        if "\0" in content:
-            raise CtridgeError(f"{path} is not UTF-8 text.\nSave the angles as UTF-8 text or CSV.")
+        content = text_of(path, "a list of angles", "Save the angles as UTF-8 text or CSV.")
         # Nikon heads two columns with a tab, and then writes "1: 0.5".
         heading, lines = _table(content.replace(":", "\t") if path.suffix.lower() == ".ang" else content)
     if not lines:

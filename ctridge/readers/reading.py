@@ -14,6 +14,7 @@ from ctridge.errors import CtridgeError, check_count
 from ctridge.inputs import note
 from ctridge.limits import MAX_COLUMNS, MAX_RAYS, MAX_ROWS, MAX_VIEWS
 
+_MOST_TEXT = 20_000_000  # Bytes.
 MM_PER_UNIT = {"m": 1e3, "meter": 1e3, "metre": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6}
 MM_PER_UNIT |= dict.fromkeys(("um", "µm", "μm", "micron", "microns", "micrometer", "micrometre"), 1e-3)
 
@@ -103,3 +104,13 @@ def words_in_file(name: str) -> set[str]:
 def role_of(words: set[str]) -> str | None:
     """Whether a file or array with these words in its name is a "flat" or a "dark"."""
     return next((role for role, form in _ROLES.items() if any(re.fullmatch(form, word) for word in words)), None)
+
+
+def text_of(path: Path, what: str, advice: str) -> str:
+    """Of a file that should hold `what`. `advice` is for one that is not UTF-8. Call it inside `reading`."""
+    if path.stat().st_size > _MOST_TEXT:
+        raise CtridgeError(f"{path} is too large for {what}: the limit is {_MOST_TEXT // 10**6} MB.")
+    content = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in content:
+        raise CtridgeError(f"{path} is not UTF-8 text.\n{advice}")
+    return content

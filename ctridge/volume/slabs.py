@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+from ctridge.arrays import binned_place
 from ctridge.geometry import Beam, Solid
 from ctridge.methods.method import Method
 from ctridge.scan import Scan
@@ -20,7 +21,7 @@ class Part(NamedTuple):
 
 def solid_of(scan: Scan, plane: Beam, factor: int) -> Solid | None:
     """The beam of the whole detector, binned by `factor`, unless its rows are separate slices."""
-    level = (scan.level_row + 0.5) / factor - 0.5
+    level = binned_place(scan.level_row, factor)
     return scan.source.scaled(factor).solid(plane, math.ceil(scan.rows / factor), level)
 
 

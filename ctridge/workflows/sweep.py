@@ -58,9 +58,8 @@ def sweep(
             centers = _checked("center", centers, MAX_COLUMNS)
             scan.check_column(centers[-1])
             scan = scan.stating("option", center=(centers[len(centers) // 2],) * 2)
-            problem, whole = posed(
-                scan, len(centers), [recipe], angles=angles, **options | {"no_check": True}
-            )  # Most are wrong.
+            options["no_check"] = True  # Most of them are wrong.
+            problem, whole = posed(scan, len(centers), [recipe], angles=angles, **options)
             return _over_centers(problem, whole, centers, recipe.using(tau=taus[0]) if taus else recipe, tick)
         assert isinstance(recipe, Penalised)
         sigmas = recipe.sweep_sigmas if sigmas is None else sigmas

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ctridge.arrays import Doubles
+from ctridge.arrays import Doubles, binned_place
 from ctridge.errors import CtridgeError
 from ctridge.geometry import ConeSource
 from ctridge.inputs import note
@@ -122,5 +122,5 @@ def _on_the_images(stated: Stated, rows: int, columns: int) -> tuple[float, floa
         # A pitch that is so many times the stated voxel's shadow has been edited for the binning already.
         elif not np.isclose(pitch, factor * stated.voxel * stated.magnification, 0.01, 0):
             _log.info("%s: taken as binned by %d.", sizes, factor)
-            pitch, row = factor * pitch, None if row is None else (row + 0.5) / factor - 0.5
+            pitch, row = factor * pitch, None if row is None else binned_place(row, factor)
     return pitch, None if row is None else round(row, 2)

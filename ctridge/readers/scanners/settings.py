@@ -6,11 +6,10 @@ from configparser import ConfigParser
 from pathlib import Path
 
 from ctridge.errors import CtridgeError
-from ctridge.readers.reading import reading
+from ctridge.readers.reading import reading, text_of
 
 NO_SECTION = "top"
 WITHOUT_SETTINGS = "give the images as a quoted glob, with --range, --cone and --pixel-size"
-_MOST_BYTES = 20_000_000
 
 
 class Settings:
@@ -19,11 +18,8 @@ class Settings:
     def __init__(self, path: Path, delimiter: str = "=") -> None:
         parser = ConfigParser(delimiters=delimiter, strict=False, allow_no_value=True, interpolation=None)
         with reading(path):
-            if path.stat().st_size > _MOST_BYTES:
-                raise CtridgeError(f"{path} is too large for a scanner's settings.")
-            content = path.read_text(encoding="utf-8-sig", errors="replace")
-            if "\0" in content:
-                raise CtridgeError(f"{path} is not UTF-8 text.\nUse the scanner's own file, or save this one as UTF-8.")
+            advice = "Use the scanner's own file, or save this one as UTF-8."
+            content = text_of(path, "a scanner's settings", advice)
             # An indented line would be taken for more of the value above it.
             parser.read_file(map(str.strip, [f"[{NO_SECTION}]", *content.split("\n")]), path.name)
         self.path = path

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ctridge.arrays import Doubles
+from ctridge.arrays import Doubles, binned_place
 from ctridge.readers.scanners.settings import NO_SECTION, Settings
 from ctridge.readers.scanners.stated import Stated
 
@@ -42,7 +42,7 @@ def read_tescan(path: Path) -> Stated:
         angles,
         voxel=voxel,
         counts_rows_down=True,
-        center_row=(row + 0.5) / binning - 0.5 if row else None,
+        center_row=binned_place(row, binning) if row else None,
         corrected=False,
         fields=("io", "di"),
         unsupported=_unsupported(file),
