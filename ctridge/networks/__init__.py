@@ -1,0 +1,1 @@
+"""The trained networks, and running them. The repository's `training` folder makes their weights."""
