@@ -21,6 +21,7 @@ from ctridge.simulate.ellipsoids import Ellipsoid, draw_ellipsoids, project_elli
 from ctridge.solvers.edges import total_variation
 from ctridge.solvers.fbp import FilteredBackProjection
 from ctridge.solvers.kernel import KernelRidge
+from ctridge.solvers.slice import Slice
 from ctridge.solvers.tv import Descent, TotalVariation
 from ctridge.volume import solid_budget
 from ctridge.volume.problem import Problem
@@ -58,7 +59,13 @@ def test_ridge_and_kernel_ridge_equal_dense_algebra(tiny):
     for kernel, C in (("identity", np.eye(len(places))), ("matern", matern)):
         expected = C @ X.T @ np.linalg.solve(X @ C @ X.T + 3 * np.eye(len(X)), y.ravel())
         assert (
-            distance(KernelRidge(Projector(beam), kernel, 2).solve(y, 3, 1e-6, 999)[0].values.ravel(), expected) < 1e-3
+            distance(
+                KernelRidge(Projector(beam), kernel, 2)
+                .solve(Slice(Projector(beam), y), 3, 1e-6, 999)[0]
+                .values.ravel(),
+                expected,
+            )
+            < 1e-3
         )
 
 

@@ -10,6 +10,8 @@ from scipy.sparse.linalg import aslinearoperator
 from scipy.spatial.distance import cdist
 
 from ctridge import CtridgeError, Projector, kernel_ridge, load_scan, reconstruct
+from ctridge.solvers.kernel import KernelRidge
+from ctridge.solvers.slice import Slice
 
 FORMS = [np.asarray, sparse.csr_array, aslinearoperator]
 
@@ -79,14 +81,18 @@ def test_bad_arguments_are_refused(K, y, tau):
 )
 def test_the_method_is_the_dense_formula(kernel, covariance, source):
     angles, noise = np.arange(0, 360, 25.0), np.random.default_rng(0).normal(0, 0.01, (15, 24))
-    X = Projector(make_beam(24, angles, 24, source_distance=source)).matrix().toarray().astype(float)
+    projector = Projector(make_beam(24, angles, 24, source_distance=source))
+    X = projector.matrix().toarray().astype(float)
     pixels = np.indices((24, 24)).reshape(2, -1).T
     y, C = X @ (0.02 * (np.hypot(*(pixels - 10).T) < 6)) + noise.ravel(), covariance(cdist(pixels, pixels) / 3)
     expected = C @ X.T @ np.linalg.solve(X @ C @ X.T + 5 * np.eye(len(X)), y)
-    found = reconstruct(
-        scan_of(y.reshape(15, 24), angles, source), "kernel", 5, kernel=kernel, length_scale=3, tol=1e-5
-    )
+    scan = scan_of(y.reshape(15, 24), angles, source)
+    found = reconstruct(scan, "kernel", 5, kernel=kernel, length_scale=3, tol=1e-5, weights="none")
     assert distance(found.image.ravel(), expected) < 1e-3
+    weights = np.random.default_rng(1).choice(np.float32([0, 0.1, 1, 5]), len(X))
+    expected = np.linalg.solve(C @ X.T @ (weights[:, None] * X) + 5 * np.eye(len(C)), C @ X.T @ (weights * y))
+    one = Slice(projector, np.float32(y).reshape(15, 24), weights.reshape(15, 24))
+    assert distance(KernelRidge(projector, kernel, 3).solve(one, 5, 1e-5, 999)[0].values.ravel(), expected) < 1e-3
 
 
 @pytest.mark.parametrize("tau", [10, 100, 1e4])

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ctridge import Projector, denoise, load_scan, reconstruct
-from ctridge.methods.table import method_named
 from ctridge.simulate.ellipses import project_ellipses
 from ctridge.simulate.phantoms import head
-from ctridge.solvers.slice import Slice
+from ctridge.solvers.tv import Descent, TotalVariation
 
 
 def differences(rows, columns):
@@ -21,18 +20,25 @@ def differences(rows, columns):
     ]
 
 
-def excess_over_convex_solver(image, X, y, tau, non_negative):
+def excess_over_convex_solver(image, X, y, tau, non_negative, weights=1.0):
     cp = pytest.importorskip("cvxpy")
     beta = cp.Variable(image.size)
     tv = cp.sum(cp.norm(cp.vstack([D @ beta for D in differences(*image.shape)]), axis=0)) / 2**0.5
-    objective = cp.sum_squares(X @ beta - y.ravel()) + tau * tv
+    objective = cp.sum_squares(cp.multiply(np.sqrt(weights).ravel(), X @ beta - y.ravel())) + tau * tv
     least = cp.Problem(cp.Minimize(objective), [beta >= 0] * non_negative).solve(solver="CLARABEL")
     beta.value = image.ravel().astype(float)
     return objective.value / least - 1
 
 
-def solve(geometry, y, tau, threads=None):
-    return method_named("tv", tau=tau).solve(Slice(Projector(geometry, threads), np.float32(y)), lambda: None)
+def solve(geometry, y, tau, threads=None, weights=None):
+    return Descent(TotalVariation(Projector(geometry, threads)), np.float32(y), 0, weights).run(tau, 1e-3, 1000)
+
+
+def uneven_weights(generator, shape):
+    """Over three decades, with holes, a dead column and a lost view."""
+    weights = np.float32(10 ** generator.uniform(-2, 1, shape) * (generator.random(shape) > 0.05))
+    weights[..., shape[-1] // 2] = weights[shape[0] // 2] = 0
+    return weights
 
 
 @pytest.mark.parametrize("source", [None, 50])
@@ -44,6 +50,15 @@ def test_the_objective_is_that_of_a_convex_solver(tau, source):
     assert found.converged
     assert found.values.min() >= 0
     assert -1e-5 < excess_over_convex_solver(found.values, Projector(geometry).matrix(), y, tau, True) < 5e-3
+
+
+@pytest.mark.parametrize("source", [None, 50])
+def test_so_it_is_with_weights(source):
+    geometry, generator = make_beam(20, np.arange(0, 360, 19.0), 31, source_distance=source), np.random.default_rng(0)
+    y, weights = generator.normal(project_ellipses(head(20), geometry), 0.03), uneven_weights(generator, (19, 31))
+    found, X = solve(geometry, y, 0.3, weights=weights), Projector(geometry).matrix()
+    assert found.converged
+    assert -1e-5 < excess_over_convex_solver(found.values, X, y, 0.3, True, weights) < 1e-2
 
 
 @pytest.mark.parametrize("weight", [0.05, 0.3, 3])
@@ -70,6 +85,9 @@ def test_the_steps_are_stable_in_any_geometry(size, views, arc, source, tau, see
     assert np.linalg.norm(projector.forward(solve(geometry, y, tau).values) - y) <= 0.2 * np.linalg.norm(y) + min(
         tau, 10
     )
+    weights = uneven_weights(generator, y.shape)
+    image = Descent(TotalVariation(projector), y, 0, weights).run(tau, 0, 60).values
+    assert np.linalg.norm((projector.forward(image) - y)[weights > 1]) <= np.linalg.norm(y) + min(tau, 10)
 
 
 def test_a_mirrored_scan_gives_the_mirrored_image():

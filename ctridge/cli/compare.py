@@ -48,7 +48,8 @@ def compare(source: str | None, threads: int | None, **given: Any) -> None:
 def _command(source: str | None, given: dict[str, Any], winner: "Result") -> str:
     """The `reconstruct` command for the scan as the user described it, with the winner's settings."""
     words = ["ctridge", "reconstruct", *([] if source is None else ["./" * source.startswith("-") + source])]
-    for name, value in (given | {"method": winner.method} | winner.recipe.settings()).items():
+    settings = {name: value for name, value in winner.recipe.settings().items() if value != "auto"}
+    for name, value in (given | {"method": winner.method} | settings).items():
         words.append(option_name(name))
         if isinstance(value, slice):
             words.append(f"{value.start or 0}:{value.stop or ''}")

@@ -25,7 +25,7 @@ def table(found: "Sweep") -> str:
 
 def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
     result, record = panel.result, panel.record()
-    setting = ", ".join(f"{name} {plain_value(value)}" for name, value in result.recipe.weights().items())
+    setting = ", ".join(f"{name} {plain_value(value)}" for name, value in result.recipe.smoothing().items())
     counted = result.iterations and panel.varied != "sigma"
     return {
         "setting": setting if panel.varied in ("method", "views") else "",

@@ -22,13 +22,13 @@ _TRUE_UP_TO = 15.0  # Times the τ at which TV starts to flatten small details. 
 
 
 class Auto(Method):
-    """It only stands for another, so it is not in the table, and has no options."""
+    """It only stands for another, so it is not in the table, and has only those options that it passes to TV."""
 
     name, title = "auto", "Automatic"
 
     @classmethod
     def options(cls) -> dict[str, Option]:  # type: ignore[override]
-        return {}
+        return {name: Tv.options()[name] for name in ("weights",)}
 
     def prepare(self, projector: Projector) -> Solve:
         raise NotImplementedError
@@ -37,7 +37,7 @@ class Auto(Method):
         """With the reason, and what else to try. `signed` data are well below zero in places."""
         from ctridge.geometry.spacing import widest_gap
 
-        tv, fbp = _TrueTv(**Tv.defaults({})), Fbp(cutoff="auto")
+        tv, fbp = _TrueTv(**Tv.defaults({}) | vars(self)), Fbp(cutoff="auto")
         if signed:
             return fbp, "for data that are partly negative. With few views, --method kernel gives a cleaner image."
         if math.prod(beam.image_shape) > MOST_VOXELS_FOR_TV:
@@ -55,6 +55,7 @@ class _TrueTv(Tv):
     def choose(self, judge: Judge) -> Self:
         from ctridge.quality.search import two_digits
 
+        judge = self.judging(judge)
         most = two_digits(_TRUE_UP_TO * judge.typical_tau)
         return (
             self.using(tau=judge.tv_tau) if judge.tv_tau <= most else cast(Self, _HeldTv(**vars(self)).using(tau=most))

@@ -6,7 +6,8 @@ import math
 from typing import TYPE_CHECKING, Any, Self
 
 from ctridge.errors import CtridgeError
-from ctridge.methods.penalised import Penalised, tolerance
+from ctridge.methods.penalised import tolerance
+from ctridge.methods.weighted import Weighted
 from ctridge.option import Option
 
 if TYPE_CHECKING:
@@ -16,11 +17,15 @@ if TYPE_CHECKING:
     from ctridge.solvers.slice import Solve
 
 # Each kernel's own defaults. The identity is to equal ridge, so it stops later.
-_KERNELS = {"matern": {"length_scale": 4.0}, "gaussian": {"length_scale": 1.5}, "identity": {"tol": 1e-4}}
+_KERNELS: dict[str, dict[str, Any]] = {
+    "matern": {"length_scale": 4.0},
+    "gaussian": {"length_scale": 1.5},
+    "identity": {"tol": 1e-4, "weights": "none"},
+}
 _BYTES_PER_PADDED = 20
 
 
-class Kernel(Penalised):
+class Kernel(Weighted):
     name, title = "kernel", "Kernel ridge"
     solving, choosing, sweep_ratio = (9, 18), (20, 22), 4.0
     couples = True
@@ -37,11 +42,15 @@ class Kernel(Penalised):
             raise CtridgeError(f"--length-scale does not apply to --kernel {kernel}.")
         return usual | own
 
+    @property
+    def weighs(self) -> bool:
+        return super().weighs and self.kernel != "identity"
+
     def prepare(self, projector: Projector) -> Solve:
         from ctridge.solvers.kernel import KernelRidge
 
         solver = KernelRidge(projector, self.kernel, self.length_scale)
-        return lambda one, tick: solver.solve(one.sinogram, self.tau, self.tol, self.limit, tick)[0]
+        return lambda one, tick: solver.solve(self.posed(one), self.tau, self.tol, self.limit, tick)[0]
 
     def margin(self, beam: Beam) -> int:
         return 8 + round(beam.size / 10 + 2 * (self.length_scale or beam.size / 10))
@@ -57,10 +66,11 @@ class Kernel(Penalised):
         from ctridge.solvers.kernel import KernelRidge
 
         solver, alpha = KernelRidge(judge.slice.projector, self.kernel, self.length_scale), None
+        posed = self.posed(judge.slice)
 
         def error(tau: float) -> float:
             nonlocal alpha
-            solution, alpha = solver.solve(judge.slice.sinogram, tau, 5e-3, 60, judge.tick, alpha)
+            solution, alpha = solver.solve(posed, tau, 5e-3, 60, judge.tick, alpha)
             return judge.distance(solution.values)
 
         views = judge.slice.beam.views

@@ -142,10 +142,10 @@ class Method(ABC):
         """The warning for a solve that did not converge, unless that is to be expected."""
         return f"The solve stopped unfinished, after {steps} steps."
 
-    def weights(self) -> dict[str, Any]:
+    def smoothing(self) -> dict[str, Any]:
         """The settings that decide how smooth the image is."""
         return self.settings()
 
     def caption(self) -> str:
         """Those, for a figure."""
-        return ", ".join(f"{name} {value}" for name, value in self.weights().items())
+        return ", ".join(f"{name} {value}" for name, value in self.smoothing().items())

@@ -51,7 +51,7 @@ class Penalised(Method):
         advice = f"Raise --max-iterations, --tol or --tau, with --method {self.name}."
         return f"The solve hit its limit of {steps} steps. {advice}" if self.tau else None
 
-    def weights(self) -> dict[str, Any]:
+    def smoothing(self) -> dict[str, Any]:
         return {name: value for name, value in self.settings().items() if name in ("tau", "sigma")}
 
     def caption(self) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Self
 
-from ctridge.methods.penalised import Penalised
+from ctridge.methods.weighted import Weighted
 
 if TYPE_CHECKING:
     from ctridge.geometry import Beam
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _IMAGES_PER_FOLD = 15
 
 
-class Tv(Penalised):
+class Tv(Weighted):
     name, title = "tv", "TV"
     solving, choosing = (16, 8), (16, 12)
     couples = True
@@ -26,13 +26,17 @@ class Tv(Penalised):
         from ctridge.solvers.tv import Descent, TotalVariation
 
         solver = TotalVariation(projector)
-        return lambda one, tick: Descent(solver, one.sinogram).run(self.tau, self.tol, self.limit, tick)
+        return lambda one, tick: Descent.of(solver, self.posed(one)).run(self.tau, self.tol, self.limit, tick)
+
+    def judging(self, judge: Judge) -> Judge:
+        """The judge whose TV images are posed as its own are."""
+        return judge.posing(self.weighs, self.posed)
 
     def choose(self, judge: Judge) -> Self:
-        return self.using(tau=judge.tv_tau)
+        return self.using(tau=self.judging(judge).tv_tau)
 
     def held_out(self, judge: Judge) -> float | None:
-        return super().held_out(judge) if self.sigma or judge.signed else judge.tv_error(self.tau)
+        return super().held_out(judge) if self.sigma or judge.signed else self.judging(judge).tv_error(self.tau)
 
     def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:
         from ctridge.quality.held_out import held_views

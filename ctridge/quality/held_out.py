@@ -34,6 +34,8 @@ class Fold:
         """
         measured = self._held.sinogram.astype(np.float64)
         residual = measured if image is None else measured - self._held.projector.forward(image)
+        if image is not None and self._held.weights is not None:
+            residual *= self._held.weights > 0  # A repaired ray is no measurement.
         return float(np.sum((np.abs(np.fft.rfft(residual)) ** 2).sum(axis=0) @ self._weights))
 
 

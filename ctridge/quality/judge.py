@@ -5,7 +5,7 @@ which is so much nearer to the truth than any linear method's that it can stand 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
@@ -35,6 +35,13 @@ class Judge:
     def __init__(self, one: Slice, tick: Tick, signed: bool) -> None:
         self.slice, self.tick, self.signed, self._floor = one, tick, signed, -math.inf if signed else 0.0
         self._sinogram, self._geometry, self._judged = one.sinogram, one.beam, one.beam.covered()
+        self._posed = dict[Hashable, Judge]()
+
+    def posing(self, key: Hashable, pose: Callable[[Slice], Slice]) -> "Judge":
+        """The judge of what `pose` makes of the slice. It is kept, with its images, under that `key`."""
+        if key not in self._posed:
+            self._posed[key] = Judge(pose(self.slice), self.tick, self.signed)
+        return self._posed[key]
 
     @cached_property
     def pilot(self) -> Array:
@@ -68,12 +75,12 @@ class Judge:
 
     @cached_property
     def _descent(self) -> Descent:
-        return Descent(TotalVariation(self.slice.projector), self._sinogram, self._floor)
+        return Descent.of(TotalVariation(self.slice.projector), self.slice, self._floor)
 
     @cached_property
     def _fold_descents(self) -> dict[Fold, Descent]:
         fits = {fold: fold.fitted for fold in self.folds}
-        return {fold: Descent(TotalVariation(one.projector), one.sinogram, self._floor) for fold, one in fits.items()}
+        return {fold: Descent.of(TotalVariation(one.projector), one, self._floor) for fold, one in fits.items()}
 
     @cached_property
     def _noise(self) -> tuple[float, bool]:
@@ -99,7 +106,15 @@ class Judge:
     @cached_property
     def _least_tv_tau(self) -> float:
         for_noise = _LEAST_OVER_NOISE * self._noise[0] * math.sqrt(self._geometry.views)
-        return max(for_noise, _LEAST_OVER_TYPICAL * self.typical_tau)
+        return max(for_noise, _LEAST_OVER_TYPICAL * self.typical_tau) * self._mean_weight
+
+    @property
+    def _mean_weight(self) -> float:
+        """Of the measured rays through the object."""
+        if (weights := self.slice.weights) is None:
+            return 1.0
+        mass = np.abs(self._sinogram) * (weights > 0)
+        return float(np.average(weights, weights=mass)) if mass.any() else 1.0
 
     def tv_error(self, tau: float) -> float | None:
         """Each call goes on from the images of the last."""

@@ -1,6 +1,6 @@
-"""Kernel ridge reconstruction: minimise ‖Xβ − y‖² + τ·βᵀC⁻¹β, where C says how alike nearby pixels are.
+"""Kernel ridge reconstruction: minimise Σ w·(Xβ − y)² + τ·βᵀC⁻¹β, where C says how alike nearby pixels are.
 
-In dual form that is K = X·C·Xᵀ, α = (K + τI)⁻¹y and β = C·Xᵀα, which never inverts C.
+In dual form that is K = X·C·Xᵀ, α = (K + τW⁻¹)⁻¹y and β = C·Xᵀα, which never inverts C.
 """
 
 import math
@@ -16,6 +16,7 @@ from ctridge.progress import Tick, no_tick
 from ctridge.projection.projector import Projector
 from ctridge.regression.kernel import kernel_ridge
 from ctridge.regression.solution import Solution, binary_scale
+from ctridge.solvers.slice import Slice
 
 _STEPS_PER_TEST, _FASTEST = 10, 0.08
 # Each is a function of the distance in length scales, with the distance beyond which it is taken as 0.
@@ -69,10 +70,10 @@ class KernelRidge:
         self._hits = projector.forward(np.ones(geometry.image_shape, np.float32)) > 0  # The other rays cannot move β.
 
     def solve(
-        self, sinogram: Array, tau: float, tol: float, limit: int, tick: Tick = no_tick, start: Array | None = None
+        self, one: Slice, tau: float, tol: float, limit: int, tick: Tick = no_tick, start: Array | None = None
     ) -> tuple[Solution, Array]:
         """The image, and an α to `start` from at another τ. Stops when ten steps change the image by under `tol`."""
-        unit, steps, converged = binary_scale(sinogram), 0, True
+        unit, steps, converged = binary_scale(one.sinogram), 0, True
         image = None if start is None else self._image(start)
 
         def stop(alpha: np.ndarray) -> bool:
@@ -88,11 +89,21 @@ class KernelRidge:
 
         # K is nearly a filter along the detector. Its gain is floored, so that rounding errors are not amplified.
         inverse = 1 / (self._gain + np.float32(max(tau, 1e-6 * float(self._gain.max()))))
+        used, excess = self._hits, None
+        if one.weights is not None:  # The α of a ray with no weight is 0, so it is left out.
+            used = used & (one.weights > 0)
+            excess = np.float32(tau) * (1 / np.where(used, one.weights, np.float32(1)) - 1)
+
+        def system(rays: Array) -> Array:
+            """K + τW⁻¹, less the τI that `kernel_ridge` adds."""
+            fit = self._projector.forward(self._image(rays))
+            return fit if excess is None else np.asarray(fit + excess * rays, np.float32)
+
         alpha = kernel_ridge(
-            self._operator(lambda rays: self._projector.forward(self._image(rays))),
-            (sinogram * self._hits / np.float32(unit)).ravel(),
+            self._operator(system),
+            (one.sinogram * used / np.float32(unit)).ravel(),
             tau,
-            preconditioner=self._operator(lambda rays: self._filtered(rays, inverse)),
+            preconditioner=self._operator(lambda rays: self._filtered(rays * used, inverse) * used),
             start=start,
             stop=stop,
         ).astype(np.float32)
@@ -102,9 +113,9 @@ class KernelRidge:
         return self._prior(self._projector.adjoint(alpha.reshape(self._hits.shape)))
 
     def _filtered(self, rays: Array, response: Array) -> Array:
-        spectrum = fft.rfftn(rays * self._hits, self._lengths)
+        spectrum = fft.rfftn(rays, self._lengths)
         spectrum *= response
-        return np.asarray(fft.irfftn(spectrum, self._lengths, overwrite_x=True)[*map(slice, rays.shape)] * self._hits)
+        return np.asarray(fft.irfftn(spectrum, self._lengths, overwrite_x=True)[*map(slice, rays.shape)])
 
     def _operator(self, apply: Callable[[Array], Array]) -> LinearOperator:
         shape = self._hits.shape

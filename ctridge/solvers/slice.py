@@ -21,7 +21,10 @@ class Slice:
     projector: Projector
     sinogram: Array
     weights: Array | None = None
-    """Of each ray, from 0 for one that was not measured to 1. None if all are 1."""
+    """Of each ray, from 0 for one that was not measured to 1, until a method weighs them by their noise too.
+
+    None if all are 1.
+    """
     mended: Mapping[str, int] = field(default_factory=dict)
     """What the corrections counted in its rows."""
     size: int | None = None
