@@ -47,21 +47,7 @@ def in_pieces(scan, method):
     return np.concatenate([reconstruct(scan, method, slices=rows).image for rows in pieces])
 
 
-class Coupled(Fbp):
-    name, overlap = "coupled", 1
-
-    def solve_slab(self, slab, solve, tick):
-        return map(Solution, uniform_filter1d([solve(one).values for one in slab], 3, axis=0))
-
-
-def test_a_method_with_an_overlap_has_no_seams(monkeypatch):
-    monkeypatch.setitem(METHODS, "coupled", Coupled)
-    expected = uniform_filter1d(reconstruct(scan_of(ROWS), "fbp").image, 3, axis=0)
-    assert distance(reconstruct(scan_of(ROWS), "coupled").image, expected) < 1e-6
-    assert distance(in_pieces(scan_of(ROWS), "coupled"), expected) < 1e-6
-
-
-def test_nor_has_a_correction_with_a_margin(monkeypatch):
+def test_a_correction_with_a_margin_has_no_seams(monkeypatch):
     def blurred(block, known):
         block.values[:] = uniform_filter1d(block.values, 5, axis=1)
         return block
@@ -76,9 +62,8 @@ def test_nor_has_a_correction_with_a_margin(monkeypatch):
 @pytest.mark.parametrize(("binning", "place", "weight"), [(1, (3, 30), 0), (2, (3, 15), 0.75)])
 def test_a_method_is_told_which_rays_were_not_measured(monkeypatch, binning, place, weight):
     class Watching(Fbp):
-        def solve_slab(self, slab, solve, tick):
-            seen.extend(one.weights for one in slab)
-            return map(solve, slab)
+        def prepare(self, projector):
+            return lambda one, tick: seen.append(one.weights) or Solution(projector.adjoint(one.sinogram))
 
     seen, (data, flats, darks) = [], counts(stack(2), 2)
     data[3, 0, 30] = 0

@@ -6,24 +6,30 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from ctridge import Projector, denoise, load_scan, reconstruct
+from ctridge.geometry import Stack
 from ctridge.simulate.ellipses import project_ellipses
 from ctridge.simulate.phantoms import head
 from ctridge.solvers.tv import Descent, TotalVariation
 
 
-def differences(rows, columns):
-    """A matrix for each of the four neighbours. One that is outside the image is the pixel itself."""
-    index = np.arange(rows * columns).reshape(rows, columns)
-    padded, eye = np.pad(index, 1, mode="edge"), sparse.eye_array(index.size, format="csr")
-    return [
-        eye[near.ravel()] - eye for near in (padded[2:, 1:-1], padded[:-2, 1:-1], padded[1:-1, 2:], padded[1:-1, :-2])
-    ]
+def differences(*shape, links=None):
+    """A matrix for each neighbour. One that is outside the image is the pixel itself."""
+    index = np.arange(np.prod(shape)).reshape(shape)
+    eye, found = sparse.eye_array(index.size, format="csr"), []
+    for axis, length in enumerate(shape):
+        for step in (1, -1):
+            near = index.take(np.clip(np.arange(length) + step, 0, length - 1), axis).ravel()
+            found.append(eye[near] - eye)
+            if axis == 0 and links is not None:
+                factors = np.append(links, 0) if step > 0 else np.append(0, links)
+                found[-1] = sparse.diags_array(factors.repeat(index[0].size)) @ found[-1]
+    return found
 
 
-def excess_over_convex_solver(image, X, y, tau, non_negative, weights=1.0):
+def excess_over_convex_solver(image, X, y, tau, non_negative, weights=1.0, links=None):
     cp = pytest.importorskip("cvxpy")
     beta = cp.Variable(image.size)
-    tv = cp.sum(cp.norm(cp.vstack([D @ beta for D in differences(*image.shape)]), axis=0)) / 2**0.5
+    tv = cp.sum(cp.norm(cp.vstack([D @ beta for D in differences(*image.shape, links=links)]), axis=0)) / 2**0.5
     objective = cp.sum_squares(cp.multiply(np.sqrt(weights).ravel(), X @ beta - y.ravel())) + tau * tv
     least = cp.Problem(cp.Minimize(objective), [beta >= 0] * non_negative).solve(solver="CLARABEL")
     beta.value = image.ravel().astype(float)
@@ -59,6 +65,15 @@ def test_so_it_is_with_weights(source):
     found, X = solve(geometry, y, 0.3, weights=weights), Projector(geometry).matrix()
     assert found.converged
     assert -1e-5 < excess_over_convex_solver(found.values, X, y, 0.3, True, weights) < 1e-2
+
+
+def test_and_across_slices_of_any_center_and_grid():
+    angles, generator, links = np.arange(0, 180, 20.0), np.random.default_rng(0), np.float32([1, 0.4, 0])
+    planes = [make_beam(size, angles, 17, center) for size, center in ((10, 8), (10, 8.3), (12, 8.6), (12, 8.9))]
+    y = np.stack([generator.normal(project_ellipses(head(10), plane), 0.05) for plane in planes], 1, dtype="f4")
+    projector, weights = Projector(Stack.of(planes)), generator.choice(np.float32([0, 0.5, 1, 2]), y.shape)
+    found = Descent(TotalVariation(projector), y, 0, weights, links).run(0.3, 1e-4, 1000).values
+    assert -1e-5 < excess_over_convex_solver(found, projector.matrix(), y, 0.3, True, weights, links) < 5e-3
 
 
 @pytest.mark.parametrize("weight", [0.05, 0.3, 3])

@@ -40,7 +40,7 @@ def _declared(name: str, one: Option, defaults: dict[str, Any], scope: str = "")
     each = [f"{plain_value(value)} for {method}" for method, value in defaults.items()]
     usual = ", ".join(each) if len({*defaults.values()}) > 1 else plain_value(next(iter(defaults.values())))
     help = f"For {scope}: {one.help[0].lower()}{one.help[1:]}" if scope else one.help
-    help += f" Default: {usual}." * any(value is not None for value in defaults.values())
+    help += f" Default: {usual}." * any(value is not None and value is not False for value in defaults.values())
     return option(f"{option_name(name)} {one.metavar}{'|auto' * one.auto}", kind or one.choices or None, help)
 
 

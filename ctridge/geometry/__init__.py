@@ -5,9 +5,12 @@ from ctridge.geometry.cone import ConeBeam, ConeSource
 from ctridge.geometry.fan import FanBeam, FanSource
 from ctridge.geometry.parallel import ParallelBeam, Source, default_columns
 from ctridge.geometry.sources import source_at
+from ctridge.geometry.stack import Stack
 
 Solid = ConeBeam
 """A beam whose rays cross slices, so that its image is a slab of them. `Source.solid` gives it."""
+Layered = Solid | Stack
+"""A beam that is solved in slabs, since either its rays or a prior cross slices."""
 
 __all__ = [
     "Beam",
@@ -15,9 +18,11 @@ __all__ = [
     "ConeSource",
     "FanBeam",
     "FanSource",
+    "Layered",
     "ParallelBeam",
     "Solid",
     "Source",
+    "Stack",
     "default_columns",
     "source_at",
 ]

@@ -62,6 +62,11 @@ class Beam(ABC):
         return self
 
     @property
+    def planes(self) -> "list[Beam]":
+        """Of a stack, the beam of each row. Any other has none."""
+        return []
+
+    @property
     def is_half_acquisition(self) -> bool:
         """Whether the axis is far from the detector's middle, and a full turn shows both sides of it."""
         return bool(abs(2 * self.center + 1 - self.columns) > 0.1 * self.columns and np.ptp(self.angles) > 270)

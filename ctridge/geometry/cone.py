@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,8 @@ from ctridge.errors import CtridgeError, check_count, check_number
 from ctridge.geometry.beam import Beam
 from ctridge.geometry.fan import FanBeam, FanSource
 from ctridge.limits import MAX_ROWS
+
+_LEAST_MARGIN = 6
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -28,6 +30,9 @@ class ConeBeam(FanBeam):
     rows: int
     center_row: float
     slices: range
+
+    typical_rows: ClassVar[int] = 20
+    """Enough to choose the weight of a prior on."""
 
     def __init__(
         self,
@@ -90,6 +95,26 @@ class ConeBeam(FanBeam):
         """The slices that the rays of these rows cross within `radius` of the axis. Some may have no row."""
         first, last = self._spread(rows[0], rows[-1], self._depths(radius))
         return range(math.floor(first), math.ceil(last) + 1)
+
+    def with_margin(self, slices: range, margin: int) -> range:
+        """The rows that see these slices and a `margin` beside them."""
+        # Rays near the source's level carry little from one slice to the next, and none crosses it.
+        offsets = self.center_row - slices[0], slices[-1] - self.center_row
+        before, after = (min(margin, _LEAST_MARGIN + int(max(1.5 * offset, -offset))) for offset in offsets)
+        return self.detector_rows(range(slices.start - before, slices.stop + after), self._widest)
+
+    def explaining(self, rows: range) -> range:
+        """The slices of these rows, and all that their rays cross.
+
+        Some of those lie above or below the detector. A taller object would otherwise pile up in the last slices.
+        """
+        crossed = self.crossed(rows, self._widest)
+        return range(min(crossed.start, rows.start), max(crossed.stop, rows.stop))
+
+    @property
+    def _widest(self) -> float:
+        """The object's radius, at most. It reaches into the grid's corners only if the detector does."""
+        return max(self.size / 2, self.reach)
 
     def part(self, rows: range, slices: range) -> Self:
         """Only these rows, and a volume of these slices. Both then count from the first of the rows."""

@@ -28,7 +28,7 @@ class Auto(Method):
 
     @classmethod
     def options(cls) -> dict[str, Option]:  # type: ignore[override]
-        return {name: Tv.options()[name] for name in ("weights",)}
+        return {name: Tv.options()[name] for name in ("weights", "per_slice")}
 
     def prepare(self, projector: Projector) -> Solve:
         raise NotImplementedError

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ctridge.geometry import Beam
     from ctridge.projection.projector import Projector
     from ctridge.quality.judge import Judge
+    from ctridge.solvers.kernel import KernelRidge
     from ctridge.solvers.slice import Solve
 
 # Each kernel's own defaults. The identity is to equal ridge, so it stops later.
@@ -28,7 +29,6 @@ _BYTES_PER_PADDED = 20
 class Kernel(Weighted):
     name, title = "kernel", "Kernel ridge"
     solving, choosing, sweep_ratio = (9, 18), (20, 22), 4.0
-    couples = True
 
     tol = tolerance(2e-3)
     kernel = Option("The prior.", choices=tuple(_KERNELS), default="matern")
@@ -47,10 +47,13 @@ class Kernel(Weighted):
         return super().weighs and self.kernel != "identity"
 
     def prepare(self, projector: Projector) -> Solve:
+        solver = self._solver(projector)
+        return lambda one, tick: solver.solve(self.posed(one), self.tau, self.tol, self.limit, tick)[0]
+
+    def _solver(self, projector: Projector) -> KernelRidge:
         from ctridge.solvers.kernel import KernelRidge
 
-        solver = KernelRidge(projector, self.kernel, self.length_scale)
-        return lambda one, tick: solver.solve(self.posed(one), self.tau, self.tol, self.limit, tick)[0]
+        return KernelRidge(projector, self.kernel, self.length_scale, across=not self.per_slice)
 
     def margin(self, beam: Beam) -> int:
         return 8 + round(beam.size / 10 + 2 * (self.length_scale or beam.size / 10))
@@ -63,9 +66,8 @@ class Kernel(Weighted):
 
     def choose(self, judge: Judge) -> Self:
         from ctridge.quality.search import least_at
-        from ctridge.solvers.kernel import KernelRidge
 
-        solver, alpha = KernelRidge(judge.slice.projector, self.kernel, self.length_scale), None
+        solver, alpha = self._solver(judge.slice.projector), None
         posed = self.posed(judge.slice)
 
         def error(tau: float) -> float:

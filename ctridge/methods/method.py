@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -34,12 +33,8 @@ class Method(ABC):
     """Measured: the most images and sinograms that the solve of one slice holds."""
     choosing: ClassVar[tuple[int, int]] = 32, 24
     """The same while a setting is chosen."""
-    overlap: ClassVar[int] = 0
-    """The slices on each side of a slab that `solve_slab` needs too."""
     additive: ClassVar[bool] = False
     """Whether a cone's volume is the sum of what it makes of each row, so that it needs no slice but those wanted."""
-    couples: ClassVar[bool] = False
-    """Whether its prior ties a cone's slices together. If not, settings are chosen on one row, taken as a fan."""
     estimate: ClassVar[str] = "pilot"
     """What judges its τ without a reference: the "pilot", or "held-out" views."""
     non_negative: ClassVar[bool] = False
@@ -73,7 +68,7 @@ class Method(ABC):
     def settings(self) -> dict[str, Any]:
         """Those that are reported with a result."""
         options = self.options()
-        return {name: value for name, value in vars(self).items() if options[name].reported}
+        return {name: value for name, value in vars(self).items() if options[name].reported and value is not False}
 
     def values(self) -> dict[str, Any]:
         """All that it takes to solve in this way again, whatever the defaults are by then."""
@@ -84,16 +79,22 @@ class Method(ABC):
         """The settings that are still to be chosen from the data."""
         return [name for name, value in vars(self).items() if value == "auto" and self.options()[name].auto]
 
+    @property
+    def couples(self) -> bool:
+        """Whether its prior may tie a cone's slices together. If not, settings are chosen on one row, as a fan."""
+        return False
+
+    @property
+    def stacks(self) -> bool:
+        """Whether it ties those of a parallel or fan volume too, and so is given slabs of them."""
+        return False
+
     @abstractmethod
     def prepare(self, projector: Projector) -> Solve:
         """Do what all slices of this geometry share. The Gaussian filter is left to the caller."""
 
     def solve(self, one: Slice, tick: Tick) -> Solution:
         return self.prepare(one.projector)(one, tick)
-
-    def solve_slab(self, slab: Sequence[Slice], solve: Callable[[Slice], Solution], tick: Tick) -> Iterator[Solution]:
-        """A solution for each of some neighbouring slices. `solve` gives that of one alone."""
-        return map(solve, slab)
 
     def settled(self, judge: Judge, solved: Array | None = None) -> Self:
         """With nothing left open. `solved` is the image that σ filters, if the caller has it."""
@@ -123,7 +124,7 @@ class Method(ABC):
         return self
 
     def margin(self, beam: Beam) -> int:
-        """The slices on each side of a cone's slab that are solved too, so that it equals that of the whole volume."""
+        """The slices on each side of a slab that are solved too, so that it equals that of the whole volume."""
         return 6
 
     def extra_bytes(self, beam: Beam) -> tuple[int, int, int]:

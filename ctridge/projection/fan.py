@@ -14,6 +14,7 @@ from ctridge.projection.stored import ENTRIES_PER_PASS
 
 if TYPE_CHECKING:
     from ctridge.projection.products import Products
+    from ctridge.projection.threads import Scratch
 
 
 def matrix(geometry: Beam, tau: float, threads: int) -> csc_array:
@@ -42,11 +43,11 @@ def matrix(geometry: Beam, tau: float, threads: int) -> csc_array:
     return csc_array(X, dtype=np.float32)
 
 
-def products(geometry: FanBeam, threads: int) -> "Products":
+def products(geometry: FanBeam, threads: int, scratch: "Scratch | None" = None) -> "Products":
     from ctridge.projection.fan_kernels import FanViews
     from ctridge.projection.products import Products
 
-    return Products(geometry, FanViews(geometry), threads)
+    return Products(geometry, FanViews(geometry), threads, scratch)
 
 
 def back_projection(geometry: FanBeam, threads: int) -> Callable[[Array], Array]:

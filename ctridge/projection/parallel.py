@@ -15,6 +15,7 @@ from ctridge.projection.threads import run_all
 
 if TYPE_CHECKING:
     from ctridge.projection.products import Products
+    from ctridge.projection.threads import Scratch
 
 _GRIDDED_FROM = 150  # Views, and pixels across. With fewer, visiting every pixel in every view is as quick.
 
@@ -58,11 +59,11 @@ def matrix(geometry: ParallelBeam, tau: float, threads: int) -> csc_array:
     return X
 
 
-def products(geometry: ParallelBeam, threads: int) -> "Products":
+def products(geometry: ParallelBeam, threads: int, scratch: "Scratch | None" = None) -> "Products":
     from ctridge.projection.parallel_kernels import ParallelViews
     from ctridge.projection.products import Products
 
-    return Products(geometry, ParallelViews(geometry), threads)
+    return Products(geometry, ParallelViews(geometry), threads, scratch)
 
 
 def back_projection(geometry: ParallelBeam, threads: int) -> Callable[[Array], Array]:

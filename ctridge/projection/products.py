@@ -14,9 +14,8 @@ from ctridge.arrays import Array, Indices
 from ctridge.geometry import Beam
 from ctridge.projection.grids import SQUARE, move_rows
 from ctridge.projection.lanes import aligned_zeros
-from ctridge.projection.threads import Scratch, run_all
+from ctridge.projection.threads import ENTRIES_PER_THREAD, Scratch, run_all
 
-_ENTRIES_PER_THREAD = 2_000_000  # With less to do, waking a thread costs more than it saves.
 _PIXELS_PER_THREAD = 400_000  # When only copying them.
 Piece = tuple[int, int, int]  # Which grid (0: the image, 1: its transpose), and a range of its views or bands.
 
@@ -40,9 +39,9 @@ class Views(Protocol):
 class Products:
     """X·image and Xᵀ·sinogram for one geometry, by its kernel's `views`."""
 
-    def __init__(self, geometry: Beam, views: Views, threads: int) -> None:
-        threads = min(threads, max(1, geometry.matrix_entries // _ENTRIES_PER_THREAD))
-        self._geometry, self._threads, self._scratch = geometry, threads, Scratch(aligned_zeros)
+    def __init__(self, geometry: Beam, views: Views, threads: int, scratch: Scratch | None = None) -> None:
+        threads = min(threads, max(1, geometry.matrix_entries // ENTRIES_PER_THREAD))
+        self._geometry, self._threads, self._scratch = geometry, threads, scratch or Scratch(aligned_zeros)
         self._views, counts = views, [chosen.size for chosen in views.chosen]
         bands = [math.ceil(geometry.size / self._views.band)] * 2  # Even a grid with no views must be cleared.
         self._view_shares = _share(counts, [1, 1], threads)

@@ -16,6 +16,8 @@ from ctridge.geometry import Beam, ConeBeam, FanBeam, ParallelBeam, default_colu
 from ctridge.limits import MAX_TAU, MAX_THREADS, check_storable
 from ctridge.machine import usable_threads
 from ctridge.projection import cone, fan, parallel
+from ctridge.projection.layers import Layer, Layers
+from ctridge.projection.threads import Scratch
 
 if TYPE_CHECKING:
     from ctridge.projection.cone_kernels import ConeProducts
@@ -42,7 +44,7 @@ class Projector:
     def forward(self, image: ArrayLike) -> Array:
         """X·image: a (size, size) image to its (view, column) sinogram.
 
-        With a cone, a (slice, size, size) volume to its (view, row, column) projections.
+        With a cone or a stack, a (slice, size, size) volume to its (view, row, column) projections.
         """
         return self._products.forward(_as_float32("image", image, self.geometry.image_shape))
 
@@ -54,13 +56,17 @@ class Projector:
         """X itself, stored, above √tau·I if tau > 0."""
         check_number("tau", tau, 0, MAX_TAU)
         check_storable(self.geometry.matrix_entries)
+        if self.geometry.planes:
+            return self.layers.matrix(tau)
         return _MODULES[type(self.geometry)].matrix(self.geometry, tau, self.threads)
 
     def back_projection(self) -> Callable[[Any], Array]:
         """The last step of FBP, on filtered views. Unlike Xᵀ, it interpolates at each pixel's column.
 
-        A cone's takes a function that gives any range of the views, so that they are never all held.
+        A slab's takes a function that gives any range of the views, so that a cone's are never all held.
         """
+        if self.geometry.planes:
+            return self.layers.back_projection
         return _MODULES[type(self.geometry)].back_projection(self.geometry, self.threads)  # type: ignore[no-any-return]
 
     def operator(self) -> LinearOperator:
@@ -77,8 +83,32 @@ class Projector:
         """The projector of some of the views."""
         return Projector(self.geometry.select(views), self.threads)
 
+    @property
+    def layers(self) -> Layers:
+        """The blocks of X that can be applied apart: a stack's rows, or else only itself."""
+        return Layers(self.geometry, self._rows or [Layer(self)], self.threads)
+
     @cached_property
-    def _products(self) -> "Products | ConeProducts":
+    def _rows(self) -> list[Layer]:
+        planes, size = self.geometry.planes, self.geometry.size
+        if not planes:
+            return []
+        from ctridge.projection.lanes import aligned_zeros
+
+        # If the axis leans, every row has its own projector, and each would keep a grid for each thread.
+        projectors, scratch = (
+            {plane: Projector(plane, max(1, self.threads // len(planes))) for plane in planes},
+            Scratch(aligned_zeros),
+        )
+        for plane, one in projectors.items():
+            one._products = _MODULES[type(plane)].products(plane, one.threads, scratch)
+        insides = [slice((size - plane.size) // 2, (size + plane.size) // 2) for plane in planes]
+        return [Layer(projectors[planes[row]], (row, part, part), np.s_[:, row]) for row, part in enumerate(insides)]
+
+    @cached_property
+    def _products(self) -> "Products | ConeProducts | Layers":
+        if self.geometry.planes:
+            return self.layers
         return _MODULES[type(self.geometry)].products(self.geometry, self.threads)  # type: ignore[no-any-return]
 
 

@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 from ctridge.limits import MAX_THREADS
 
 Task = TypeVar("Task")
+ENTRIES_PER_THREAD = 2_000_000  # Of X. With less to do, waking a thread costs more than it saves.
 
 
 @cache

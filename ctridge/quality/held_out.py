@@ -12,15 +12,16 @@ from ctridge.solvers.slice import Slice
 
 _ONE_VIEW_IN = 8
 _MOST_HELD_OUT = 64  # In one fold.
-_FEWEST_HELD_OUT = 12, 3  # In all folds together: of a slice, and of a slab, whose views each say more.
+_FEWEST_HELD_OUT = 12, 3  # In all folds together: of a slice, and of a cone, whose views each say more.
 _FOLD_ORDER = (4, 0, 2, 6, 1, 5, 3, 7)
 
 
 class Fold:
-    """The views to fit, and those held out from them."""
+    """The views to fit, and those held out from them. Of a stack, only the shown row is scored."""
 
     def __init__(self, whole: Slice, held: np.ndarray) -> None:
-        self.fitted, self._held = whole.select(np.flatnonzero(~held)), whole.select(np.flatnonzero(held))
+        self.fitted, self._held = whole.select(np.flatnonzero(~held)), whole.alone().select(np.flatnonzero(held))
+        self._pixels = ... if whole.shown is None else whole.projector.layers[whole.shown].pixels
         self.share = float(np.mean(~held))
         """Fewer views weigh less against the penalty, so τ is scaled by this."""
         frequencies = np.fft.rfftfreq(whole.beam.columns)
@@ -33,7 +34,7 @@ class Fold:
         pixel's footprint.
         """
         measured = self._held.sinogram.astype(np.float64)
-        residual = measured if image is None else measured - self._held.projector.forward(image)
+        residual = measured if image is None else measured - self._held.projector.forward(image[self._pixels])
         if image is not None and self._held.weights is not None:
             residual *= self._held.weights > 0  # A repaired ray is no measurement.
         return float(np.sum((np.abs(np.fft.rfft(residual)) ** 2).sum(axis=0) @ self._weights))
@@ -47,7 +48,7 @@ def held_views(beam: Beam) -> list[np.ndarray]:
         return []
     every = directions if directions < 2 * _ONE_VIEW_IN else max(_ONE_VIEW_IN, directions // _MOST_HELD_OUT)
     places = list(dict.fromkeys(eighths * every // 8 for eighths in _FOLD_ORDER))
-    count = math.ceil(_FEWEST_HELD_OUT[len(beam.image_shape) > 2] * every / directions)
+    count = math.ceil(_FEWEST_HELD_OUT[len(beam.image_shape) > 2 and not beam.planes] * every / directions)
     return [ranks % every == place for place in places[:count]]
 
 

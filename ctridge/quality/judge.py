@@ -25,6 +25,7 @@ _PILOT_STEPS, _MOST_SAMPLED = 30, 100_000
 # too little smoothing. TV's τ therefore stays above what the noise calls for, and above what aliasing does.
 _LEAST_OVER_NOISE, _LEAST_OVER_TYPICAL = 1.4, 0.17
 _PILOT_OVER_LEAST = 1.2
+_LINKED_SAVING = 0.25  # Of TV's τ, where neighbouring slices average the noise. They do nothing for aliasing.
 _MOST_NOISE_RATIO = 8.0  # Photon counting seldom gives more. Beads and thin walls, which pass for noise, do.
 _MOST_FINE = 0.05  # They also put more than this share of a sinogram's energy into steps between columns.
 
@@ -42,6 +43,11 @@ class Judge:
         if key not in self._posed:
             self._posed[key] = Judge(pose(self.slice), self.tick, self.signed)
         return self._posed[key]
+
+    @cached_property
+    def alone(self) -> "Judge":
+        """That of a stack's shown row without the others. Any other is alone already."""
+        return self if self.slice.shown is None else Judge(self.slice.alone(), self.tick, self.signed)
 
     @cached_property
     def pilot(self) -> Array:
@@ -97,7 +103,7 @@ class Judge:
 
     @property
     def typical_tau(self) -> float:
-        return self._descent.typical_tau
+        return self.alone._descent.typical_tau
 
     @property
     def knows_noise(self) -> bool:
@@ -107,6 +113,11 @@ class Judge:
     def _least_tv_tau(self) -> float:
         for_noise = _LEAST_OVER_NOISE * self._noise[0] * math.sqrt(self._geometry.views)
         return max(for_noise, _LEAST_OVER_TYPICAL * self.typical_tau) * self._mean_weight
+
+    @property
+    def _share_of_noise(self) -> float:
+        """In a ray's squared error. The rest is aliasing, of about one pixel of the material."""
+        return (self._noise[0] / math.hypot(self._noise[0], self._descent.contrast)) ** 2
 
     @property
     def _mean_weight(self) -> float:
@@ -125,6 +136,9 @@ class Judge:
 
     @cached_property
     def tv_tau(self) -> float:
+        if self.alone is not self:
+            linked = 1 if self.slice.links is None else float(self.slice.links.mean())
+            return two_digits(self.alone.tv_tau * (1 - _LINKED_SAVING * linked * self.alone._share_of_noise))
         start = lowest = least = self._least_tv_tau
         if not self.folds:
             return two_digits(least)

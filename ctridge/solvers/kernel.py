@@ -27,10 +27,13 @@ _COVARIANCES: dict[str, tuple[Callable[[Doubles], Doubles], float]] = {
 
 
 class Prior:
-    """C on an image or a volume of this `shape`. It is stationary with a unit diagonal, so it is a convolution."""
+    """C on an image or a volume of this `shape`. It is stationary with a unit diagonal, so it is a convolution.
+
+    With the `shape` of a slice, it acts on each slice of a volume alone.
+    """
 
     def __init__(self, kernel: str, length_scale: float | None, shape: tuple[int, ...], threads: int) -> None:
-        self._image, self._threads, self._spectrum = tuple(map(slice, shape)), threads, None
+        self._image, self._threads, self._spectrum = (..., *map(slice, shape)), threads, None
         if kernel in _COVARIANCES and length_scale:
             covariance, reach = _COVARIANCES[kernel]
             lag = math.ceil(reach * length_scale)
@@ -56,14 +59,14 @@ class Prior:
 class KernelRidge:
     """What depends on the geometry and the prior alone."""
 
-    def __init__(self, projector: Projector, kernel: str, length_scale: float | None) -> None:
+    def __init__(self, projector: Projector, kernel: str, length_scale: float | None, across: bool = True) -> None:
         self._projector, geometry = projector, projector.geometry
-        self._prior = Prior(kernel, length_scale, geometry.image_shape, projector.threads)
+        self._prior = Prior(kernel, length_scale, geometry.image_shape[0 if across else -2 :], projector.threads)
         self._lengths = [fft.next_fast_len(count, real=True) for count in geometry.sinogram_shape[1:]]
         frequencies = fft.rfftfreq(self._lengths[-1])
         waves = np.ix_(*map(fft.fftfreq, self._lengths[:-1]), frequencies)
-        blur = self._prior.gain(np.maximum(reduce(np.hypot, waves), 0.5 / geometry.size))
-        blur *= math.prod(np.sinc(wave) ** 4 for wave in waves)
+        blur = self._prior.gain(np.maximum(reduce(np.hypot, waves[0 if across else -1 :]), 0.5 / geometry.size))
+        blur = blur * math.prod(np.sinc(wave) ** 4 for wave in waves)
         self._gain = geometry.gain(frequencies) * blur.astype(np.float32)
         if len(waves) > 1:  # Measured: a cone's fast waves are too unlike this model for it to help with them.
             np.maximum(self._gain, self._gain[:, :1, [np.abs(frequencies - _FASTEST).argmin()]], out=self._gain)

@@ -16,6 +16,7 @@ class Slice:
     """One slice's line integrals as (view, column), with a projector whose grid holds its object.
 
     Where rays cross slices, it is a slab: (view, row, column), with a grid that holds all the slices that those cross.
+    So it is where only the prior does, and the beam is then a `Stack`.
     """
 
     projector: Projector
@@ -29,10 +30,22 @@ class Slice:
     """What the corrections counted in its rows."""
     size: int | None = None
     """If only the middle of the grid is wanted, how much. A method may give just that."""
+    links: Array | None = None
+    """Of a slab, how firmly a prior may tie each slice to the next, from 0 to 1. None if all are 1."""
+    shown: int | None = None
+    """Of a stack, the row by which it is judged."""
 
     @property
     def beam(self) -> Beam:
         return self.projector.geometry
+
+    def alone(self) -> "Slice":
+        """The `shown` row of a stack without the others. Anything else is alone already."""
+        if self.shown is None:
+            return self
+        projector = Projector(self.beam.planes[self.shown], self.projector.threads)
+        weights = None if self.weights is None else self.weights[:, self.shown].copy()
+        return Slice(projector, self.sinogram[:, self.shown].copy(), weights, self.mended)
 
     def select(self, views: Indices) -> Self:
         weights = None if self.weights is None else self.weights[views]

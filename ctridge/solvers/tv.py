@@ -13,7 +13,7 @@ from ctridge.projection.projector import Projector
 from ctridge.regression.solution import Solution, binary_scale
 from ctridge.solvers.edges import Edges, total_variation
 from ctridge.solvers.fbp import FilteredBackProjection
-from ctridge.solvers.misfit import DATA_SHARE, Misfit, Ramp
+from ctridge.solvers.misfit import DATA_SHARE, Misfit, Ramp, least_weight
 from ctridge.solvers.slice import Slice
 
 _STEPS_PER_TEST = 10
@@ -24,32 +24,44 @@ class TotalVariation:
     """What depends on the geometry alone."""
 
     def __init__(self, projector: Projector) -> None:
-        self.projector, self.ramp = projector, Ramp(projector)
+        self.projector, self.layers = projector, projector.layers
+        # A step that is stable on a stack's widest grid is so on the others.
+        self.ramp = Ramp(max((layer.projector for layer in self.layers), key=lambda one: one.geometry.size))
 
 
 class Descent:
     """The solve of one sinogram. It starts from a smoothed FBP, and each `run` goes on from the last.
 
-    `floor` is 0, or −∞ to let the image be negative. `weights` are the w of each ray.
+    `floor` is 0, or −∞ to let the image be negative. `weights` are the w of each ray, and `links` as in `edges`.
     """
 
-    def __init__(self, method: TotalVariation, sinogram: Array, floor: float = 0, weights: Array | None = None) -> None:
-        self._floor = floor
+    def __init__(
+        self,
+        method: TotalVariation,
+        sinogram: Array,
+        floor: float = 0,
+        weights: Array | None = None,
+        links: Array | None = None,
+    ) -> None:
+        self._floor, self._links, layers = floor, links, method.layers
         self._method, self._unit, geometry = method, binary_scale(sinogram), method.projector.geometry
-        sinogram = sinogram / np.float32(self._unit)
-        cutoff = min(max(2 * geometry.views / geometry.size, 0.25), 1)
-        start = np.maximum(FilteredBackProjection(method.projector)(sinogram, "hann", cutoff), np.float32(floor))
-        self._edges = Edges(start, method.projector.threads)
-        self._misfit = Misfit(method.projector, method.ramp, sinogram, weights)
+        rays, least = [sinogram[layer.rays] / np.float32(self._unit) for layer in layers], least_weight(weights)
+        self._misfits = [
+            Misfit(layer.projector, method.ramp, own, None if weights is None else weights[layer.rays], least)
+            for layer, own in zip(layers, rays, strict=True)
+        ]
+        start = layers.image(lambda index: _smooth_fbp(layers[index].projector, rays[index]))
+        self._edges = Edges(np.maximum(start, np.float32(floor), out=start), method.projector.threads, links)
         self._weight = 0.0
         # The mean of the values, each weighted by itself: that of the material, however little there is of it.
         contrast = float(np.vdot(start, start)) / float(np.abs(start).sum()) if start.any() else 1 / geometry.size
-        self.typical_tau = 0.2 * contrast * geometry.views * self._unit
+        self.contrast = contrast * self._unit
+        self.typical_tau = 0.2 * self.contrast * geometry.views
         """The order of τ at which TV starts to flatten details a few pixels wide."""
 
     @staticmethod
     def of(method: TotalVariation, one: Slice, floor: float = 0) -> "Descent":
-        return Descent(method, one.sinogram, floor, one.weights)
+        return Descent(method, one.sinogram, floor, one.weights, one.links)
 
     def run(self, tau: float, tol: float, limit: int, tick: Tick = no_tick) -> Solution:
         """Stop when ten steps change the objective by less than `tol` of it, and the image by less than 3·tol."""
@@ -72,10 +84,19 @@ class Descent:
         return Solution(edges.image * np.float32(self._unit), done, converged)
 
     def _advance(self, steps: int, primal: float, tick: Tick) -> None:
-        edges, gain = self._edges, self._misfit.gain(primal)
+        edges, layers = self._edges, self._method.layers
         for _ in range(steps):
             tick()
-            edges.step(self._misfit.pull(edges.ahead, primal, gain), self._weight, primal, 1 - DATA_SHARE, self._floor)
+            pull = layers.image(lambda index: self._misfits[index].pull(edges.ahead[layers[index].pixels], primal))
+            edges.step(pull, self._weight, primal, 1 - DATA_SHARE, self._floor)
+            del pull
 
     def _objective(self) -> float:
-        return self._misfit.energy(self._edges.image) + 2 * self._weight * total_variation(self._edges.image)
+        image, layers = self._edges.image, self._method.layers
+        misfits = layers.each(lambda index: self._misfits[index].energy(image[layers[index].pixels]))
+        return sum(misfits) + 2 * self._weight * total_variation(image, self._links)
+
+
+def _smooth_fbp(projector: Projector, sinogram: Array) -> Array:
+    cutoff = min(max(2 * projector.geometry.views / projector.geometry.size, 0.25), 1)
+    return FilteredBackProjection(projector)(sinogram, "hann", cutoff)

@@ -59,7 +59,6 @@ class Needs:
     """All the while, with the program itself."""
     before: int
     """The most that is held before the first slab or after the last, besides that."""
-    overlap: int = 0
     margin: int = 0
     """Slices' worth of rows that are read and corrected beside each slab."""
     advice: str = ""
@@ -71,13 +70,13 @@ class Needs:
 
     def check(self, memory: int | None) -> None:
         """Refuse a stated `memory` that one slice does not fit in. The default is only a guide."""
-        slabs = self.solving + self.passing * (1 + 2 * self.overlap) * min(self.slices, 2)
+        slabs = self.solving + self.passing * min(self.slices, 2)
         slabs = self.solving + self.shared.solving(1) if self.shared else slabs
         most = self.held + max(slabs, self.before, self.storage.staging * bool(self.slices > 1 or self.shared))
         check_memory(f"One slice of {self.name}", most, memory, self.advice)
         if self.shared and memory is None and most > usable_memory():
             raise CtridgeError(
-                f"One slice of {self.name} needs about {most / 1e9:.3g} GB, with the slices that its rays cross, and "
+                f"One slice of {self.name} needs about {most / 1e9:.3g} GB, with the slices beside it, and "
                 f"this machine has {usable_memory() / 1e9:.3g} GB.\nUse a larger one{self.advice}."
             )
 
@@ -104,15 +103,14 @@ class Budget:
             slices = math.ceil(needs.slices / math.ceil(needs.slices / fitting))
             spare = max(0, room - needs.solving - shared.solving(slices))
             return Budget(1, slices, spare, max(2, room // (2 * slices * shared.finished)))
-        least = needs.passing * (1 + 2 * needs.overlap)
-        solvers = max(1, min(threads, needs.slices, (room - least) // (needs.solving + least)))
+        solvers = max(1, min(threads, needs.slices, (room - needs.passing) // (needs.solving + needs.passing)))
         room -= solvers * needs.solving
         fair = math.ceil(needs.slices / (_SLABS_PER_SOLVER * threads))
         quick = min(_SLAB_BYTES // needs.passing, _SLAB_WORK // needs.work, _SLAB_SLICES, fair)
-        quick = max(quick, 8 * needs.overlap, 4 * needs.margin)
-        fitting = room // ((solvers + 1) * needs.passing) - 2 * needs.overlap  # One more slab is being read.
+        quick = max(quick, 4 * needs.margin)
+        fitting = room // ((solvers + 1) * needs.passing)  # One more slab is being read.
         slices = max(1, min(quick, fitting))
-        spare = max(0, room - (solvers + 1) * (slices + 2 * needs.overlap) * needs.passing)
+        spare = max(0, room - (solvers + 1) * slices * needs.passing)
         return Budget(solvers, slices, spare, solvers + 1 + spare // (slices * needs.passing))
 
 

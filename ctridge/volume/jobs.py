@@ -7,17 +7,17 @@ from ctridge.volume.budget import Needs
 from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction, plane_needs
 from ctridge.volume.region import Region
-from ctridge.volume.slabs import solid_of
+from ctridge.volume.slabs import layered
 from ctridge.volume.solid_budget import solid_needs
 from ctridge.volume.solid_reconstruction import SolidReconstruction
 
 
 def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:
     """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab."""
-    needs, solid = plane_needs(scan, region, beam, method, margin), solid_of(scan, beam, region.rows.step)
-    return solid_needs(needs, scan, solid, region, method, margin) if solid else needs
+    needs, whole = plane_needs(scan, region, beam, method, margin), layered(scan, beam, region.rows.step, method)
+    return solid_needs(needs, scan, whole, region, method, margin) if whole else needs
 
 
 def job_of(problem: Problem, method: Method) -> Reconstruction:
     needs = needs_of(problem.known.scan, problem.region, problem.beam, method, problem.pipeline.margin)
-    return (SolidReconstruction if problem.solid else Reconstruction)(problem, method, needs)
+    return (SolidReconstruction if problem.layered(method) else Reconstruction)(problem, method, needs)

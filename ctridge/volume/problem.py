@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -15,9 +15,11 @@ from ctridge.calibration.signal import negative_share
 from ctridge.corrections.binning import bin_columns, binned_center
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.facts import Calibration
-from ctridge.geometry import Beam, Solid
+from ctridge.geometry import Beam, Layered, Solid, Stack
 from ctridge.geometry.angles import choose_views
+from ctridge.methods.method import Method
 from ctridge.projection.projector import Projector
+from ctridge.quality.links import link
 from ctridge.quality.reference import check_unit
 from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice
@@ -91,28 +93,40 @@ class Problem:
     def negative_share(self) -> float:
         return negative_share(self.typical().sinogram)
 
-    def typical(self, coupled: bool = False) -> Slice:
-        """The slice, or if its prior is `coupled` a cone's slab, on which settings are chosen.
+    def layered(self, method: Method) -> Layered | None:
+        """The beam of all rows, if this `method` solves them in slabs."""
+        return slabs.layered(self.known.scan, self.beam, self.region.rows.step, method)
+
+    def typical(self, method: Method | None = None) -> Slice:
+        """The slice on which settings are chosen, or the slab if the prior of a `method` crosses slices.
 
         It is the same whichever rows are asked for.
         """
-        if not (coupled and self.solid):
+        if not (method and method.couples and (beam := self.layered(method))):
             return self.slices(range(self.typical_row, self.typical_row + 1))[0]
-        part = slabs.typical(self.solid, self.typical_row // self.region.rows.step)
-        return self.slab(part, range(0), self.pipeline.read(self.unbinned(part.rows)))
+        row = self.typical_row // self.region.rows.step
+        return self._around(row, slabs.typical(beam, row))
 
-    def one_slice(self, margin: Callable[[Beam], int]) -> tuple["Problem", Slice]:
-        """The region's, with all views. Of a cone it is a slab, with a `margin`, and the problem knows its place."""
+    def one_slice(self, methods: Sequence[Method]) -> tuple["Problem", Slice]:
+        """The region's, with all views. It is a slab if the beam or any of the `methods` needs one.
+
+        The problem then knows its place in that.
+        """
         everything, own = self.with_views(None), self.region.binned(range(1))
-        if not self.solid:
+        beams = {one: found for one in methods if (found := self.layered(one))}
+        if not (beam := self.solid or next(iter(beams.values()), None)):
             return self, everything.slices(self.region.rows)[0]
-        part = slabs.solved(self.solid, own, margin(self.solid))
-        whole = everything.slab(part, own, self.pipeline.read(self.unbinned(part.rows)))
-        return replace(self, shown=own.start - part.slices.start), whole
+        part = slabs.solved(beam, own, max((one.fitted(beam).margin(beam) for one in beams), default=0))
+        return replace(self, shown=own.start - part.slices.start), everything._around(own.start, part)
+
+    def _around(self, row: int, part: slabs.Part) -> Slice:
+        """A slab that is posed for the sake of one binned `row`."""
+        one = self.slab(part, range(row, row + 1), self.pipeline.read(self.unbinned(part.rows)))
+        return one if self.solid else replace(one, shown=row - part.rows.start)
 
     def picked(self, solved: Array) -> Array:
         """The region's slice in a solution of `one_slice`."""
-        return solved[self.shown] if self.solid else solved
+        return solved[self.shown] if solved.ndim == 3 else solved
 
     def lean(self) -> "Problem":
         """With only those sampled rows that choosing the settings, or solving one slice, would read again."""
@@ -152,21 +166,28 @@ class Problem:
 
         Such a term ends in rows of zeros, since FDK carries its outermost rows on.
         """
-        assert self.solid
         step, pipeline, mended, weights = self.region.rows.step, self.pipeline, Counter[str](), None
-        rows = part.rows if alone else range(max(part.rows.start - 1, 0), min(part.rows.stop + 1, self.solid.rows))
+        rows, planes, links, last = part.rows, list[Beam](), list[float](), None
+        if self.solid and not alone:
+            rows = range(max(rows.start - 1, 0), min(rows.stop + 1, self.solid.rows))
         sinogram = np.zeros((self.views.size, len(rows), self.beam.columns), np.float32)
         for some in runs(part.rows, rows_at_once(self.known.scan, step, pipeline.margin)):
             block = pipeline(self.unbinned(some), readings)
             for row in some:
                 one = block.part(self._binned_rows(row * step))
-                sinogram[:, row - rows.start] = self._binned(one.values)[self.views]
+                values = self._binned(one.values)
+                sinogram[:, row - rows.start] = values[self.views]
                 mended.update(one.totals if row in own else {})
-                if alone and one.weights is not None:
+                if alone and one.weights is not None and one.weights.min() < 1:
                     weights = np.ones_like(sinogram) if weights is None else weights
                     weights[:, row - rows.start] = self._binned(one.weights)[self.views]
-        projector = Projector(self.solid.part(rows, part.slices), threads or self.region.threads)
-        return Slice(projector, sinogram, weights, dict(mended))
+                if not self.solid:
+                    planes.append(self._plane(row * step, values))
+                    links += [] if last is None else [link(last, values)]
+                    last = values
+        beam = self.solid.part(rows, part.slices) if self.solid else Stack.of(planes)
+        slab = Slice(Projector(beam, threads or self.region.threads), sinogram, weights, dict(mended))
+        return slab if self.solid else replace(slab, links=np.array(links, np.float32))
 
     def _binned_rows(self, row: int) -> range:
         return range(row, min(row + self.region.rows.step, self.known.scan.rows))
@@ -174,10 +195,15 @@ class Problem:
     def _binned(self, values: Array) -> Array:
         return bin_columns(values.mean(axis=1) if values.shape[1] > 1 else values[:, 0], self.region.rows.step)
 
-    def _slice(self, block: Block, threads: int | None) -> Slice:
-        row, sinogram, grid = block.rows[0], self._binned(block.values), self.scanner.size
+    def _plane(self, row: int, sinogram: Array) -> Beam:
+        """The beam of the slice that starts at `row`, whose `sinogram` has all views."""
+        grid = self.scanner.size
         if self.known.scan.size is None and row not in self.known.rows:  # It may be wider than the sampled ones.
             grid = covering_size(sinogram[:, None], self.scanner, self.known.span)
-        beam = replace(self.beam, center=self.binned(self.center(row)), size=grid)
+        return replace(self.beam, center=self.binned(self.center(row)), size=grid)
+
+    def _slice(self, block: Block, threads: int | None) -> Slice:
+        sinogram = self._binned(block.values)
         weights = None if block.weights is None else self._binned(block.weights)[self.views]
-        return Slice(Projector(beam, threads), sinogram[self.views], weights, block.totals)
+        projector = Projector(self._plane(block.rows[0], sinogram), threads)
+        return Slice(projector, sinogram[self.views], weights, block.totals)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -46,8 +45,7 @@ def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: 
         fixed=PROGRAM + libraries + shared + 16 * region.size * len(region.rows),
         before=max(calibrating, choosing, passing) + margins + row // _COPIES_OF_READINGS * min(scan.rows, 2),
         solving=solving + each + margins,
-        passing=passing + solving * (method.overlap > 0),
-        overlap=method.overlap,
+        passing=passing,
         margin=margin // region.rows.step,
         work=beam.matrix_entries * method.usual_steps(),
         advice=", or use --bin"
@@ -71,11 +69,8 @@ class Reconstruction:
         return self.problem.pipeline.read(self._rows_read(slab))
 
     def solve(self, slab: range, readings: Block | None, threads: int, tick: Tick) -> Slab:
-        rows = self._rows(slab)
-        slices, skipped = self.problem.slices(rows, readings, threads), rows.index(self.problem.region.rows[slab.start])
-        solutions = self.method.solve_slab(slices, lambda one: self._solve(one, tick), tick)
-        solved = zip(solutions, (one.mended for one in slices), strict=True)
-        return self._finished(slab, islice(solved, skipped, skipped + len(slab)))
+        slices = self.problem.slices(self._rows(slab), readings, threads)
+        return self._finished(slab, ((self._solve(one, tick), one.mended) for one in slices))
 
     def _finished(self, slab: range, solved: Iterable[tuple[Solution, Mapping[str, int]]]) -> Slab:
         """From each slice's solution, and what was mended in its rows."""
@@ -91,10 +86,7 @@ class Reconstruction:
         return self.problem.detector_rows(self._rows(slab))
 
     def _rows(self, slab: range) -> range:
-        """With the method's overlap, which may lie outside the region, so that pieces of a volume join."""
-        rows = self.problem.region.rows[slab.start : slab.stop]
-        reach = self.method.overlap * rows.step
-        return range(max(rows[0] - reach, 0), min(rows[-1] + reach + 1, self.problem.known.scan.rows), rows.step)
+        return self.problem.region.rows[slab.start : slab.stop]
 
     def _solve(self, one: Slice, tick: Tick) -> Solution:
         """Slices share what the method prepares, unless the axis is tilted or the object widens."""

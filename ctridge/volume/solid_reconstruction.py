@@ -1,4 +1,4 @@
-"""The driver's job of reconstructing where rays cross slices, so that a slab is solved as one."""
+"""The driver's job of reconstructing where rays or a prior cross slices, so that a slab is solved as one."""
 
 import math
 from collections import Counter
@@ -37,8 +37,9 @@ class SolidReconstruction(Reconstruction):
         )
 
     def _part(self, slab: range) -> slabs.Part:
-        assert self.problem.solid
-        return slabs.needed(self.problem.solid, self.problem.region.binned(slab), self.problem.region.size, self.method)
+        beam = self.problem.layered(self.method)
+        assert beam
+        return slabs.needed(beam, self.problem.region.binned(slab), self.problem.region.size, self.method)
 
     def _summed(
         self, part: slabs.Part, readings: Block | None, threads: int, tick: Tick

@@ -21,8 +21,9 @@ def compare(scan: Scan, *, progress: Progress = no_progress, **options: Any) -> 
     methods, panels = [method_named(name, **one) for name in METHODS for one in METHODS[name].compared], []
     with single_blas_thread(), progress("Comparing", None) as tick:
         problem, whole = posed(scan, len(methods), [one for one in methods if one.sigma is None], **options)
-        judge = judge_of(problem, whole.select(problem.views), tick)
+        slab = judge_of(problem, whole.select(problem.views), tick)
         for method in methods:
+            judge = slab if method.stacks else slab.alone
             method = method.chosen(judge)
             started = time.perf_counter()
             solution = method.solve(judge.slice, tick)

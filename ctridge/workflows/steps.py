@@ -49,11 +49,11 @@ def one_row(scan: Scan, panels: int, **options: Any) -> Region:
 def posed(scan: Scan, panels: int, methods: Sequence[Method] = (), **options: Any) -> tuple[Problem, Slice]:
     """That slice with all of the scan's views, of which the problem's `views` are the chosen ones.
 
-    Of a cone it is a slab, with the margin that these `methods` need.
+    Where rays or the prior of one of these `methods` cross slices, it is a slab with the margin that they need.
     """
     region = one_row(scan, panels, **options)
     problem = Problem.of(calibrated(scan, region), region)
-    problem, whole = problem.one_slice(lambda beam: max((one.fitted(beam).margin(beam) for one in methods), default=0))
+    problem, whole = problem.one_slice(methods)
     say_counts(whole.mended)
     return replace(problem, mended=whole.mended), whole
 
@@ -101,7 +101,7 @@ def settled(problem: Problem, method: Method, progress: Progress) -> Method:
     if not method.open:
         return method
     with progress(f"Choosing {' and '.join(method.open)}", None) as tick:
-        chosen = method.settled(judge_of(problem, problem.typical(method.couples), tick))
+        chosen = method.settled(judge_of(problem, problem.typical(method), tick))
     for name in method.open:
         judge = _JUDGES["pilot" if name == "sigma" else chosen.estimate]
         _log.info("Chose %s = %g by %s.", name, getattr(chosen, name), judge)
