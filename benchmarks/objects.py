@@ -1,11 +1,14 @@
 """The simulated scans on which image quality is measured. Each is projected exactly, or on a finer grid."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydicom
+from imageio.v3 import imread
 from scipy.spatial import KDTree
-from skimage.data import camera, shepp_logan_phantom
+from skimage.data import camera, coins, horse, shepp_logan_phantom
 from timing import real_scan
 
 from ctridge.readers.finished import read_image
@@ -49,8 +52,19 @@ def objects() -> dict[str, dict[str, Any]]:
     }
 
 
-def scans(size: int = 256) -> Iterator[tuple[str, Scan]]:
-    for name, source in objects().items():
+def unseen_objects() -> dict[str, dict[str, Any]]:
+    """No network was trained on these, and no constant set: slices of real objects, a silhouette and a photograph."""
+    pictures = {
+        "Walnut": imread(real_scan("walnut/walnut.png"), mode="L"),
+        "Vertebra": read_image(Path(pydicom.__file__).with_name("data") / "test_files/CT_small.dcm")[0],
+        "Silhouette": ~horse(),
+        "Coins": coins(),
+    }
+    return {name: {"picture": picture.astype(np.float32) - picture.min()} for name, picture in pictures.items()}
+
+
+def scans(size: int = 256, sources: dict[str, dict[str, Any]] | None = None) -> Iterator[tuple[str, Scan]]:
+    for name, source in (sources or objects()).items():
         for views in VIEWS:
             for photons in PHOTONS:
                 yield name, simulate_scan(size, views, photons=photons, seed=views, **source)

@@ -10,7 +10,7 @@ from helpers import HALF_TURN, distance, radius, scan_of, sinogram, truth
 from ctridge import reconstruct
 from ctridge.simulate.ellipses import Ellipse
 
-WEAK = {"ridge": {"tau": 1}, "kernel": {"tau": 1}, "tv": {"tau": 0.01}, "fbp": {}}
+WEAK = {"ridge": {"tau": 1}, "kernel": {"tau": 1}, "tv": {"tau": 0.01}, "learned": {}, "fbp": {}}
 each_method = pytest.mark.parametrize("method", WEAK)
 
 

@@ -21,12 +21,15 @@ def between(random: Generator, low: float, high: float) -> float:
 
 
 class Maker:
-    """Of one object. Its features are `zoom` times the usual size, and change `rise` times as fast between slices."""
+    """Of one object. Its features are `zoom` times the usual size, and change `rise` times as fast between slices.
 
-    def __init__(self, random: Generator, shape: Shape) -> None:
-        self.random, self.shape = random, shape
-        self.zoom = between(random, 1, 4) if random.random() < 0.35 else 1.0
-        self.rise = 1.0 if random.random() < 0.6 else between(random, 0.1, 3)
+    Within slices its voxels are `finer` times as small, which leaves edges smoother once they are averaged.
+    """
+
+    def __init__(self, random: Generator, shape: Shape, finer: int = 1) -> None:
+        self.random, self.shape, self.finer = random, shape, finer
+        self.zoom = finer * (between(random, 1, 4) if random.random() < 0.35 else 1.0)
+        self.rise = finer * (1.0 if random.random() < 0.6 else between(random, 0.1, 3))
 
     def chance(self, probability: float) -> bool:
         return bool(self.random.random() < probability)
@@ -60,7 +63,7 @@ class Maker:
         kind = random.choice(4, p=[0.55, 0.2, 0.15, 0.1])
         if kind == 0:
             least = between(random, 1.5, 16) * zoom
-            most = between(random, max(20, 2 * least), 200)
+            most = between(random, max(20, 2 * least), 200 * self.finer)
             count = int(between(random, 0.1, 3) * area / (math.pi * least * most) * (1 + self.shape[0] / most)) + 3
             return np.asarray(_particles(self.warp(), count, least, most, self.rise, random.integers(1 << 30)))
         if kind == 1:
@@ -135,9 +138,9 @@ def material(random: Generator, shape: Shape) -> Array:
     return maker.blurred(maker.material())
 
 
-def specimen(random: Generator, shape: Shape, inside_circle: bool) -> Array:
+def specimen(random: Generator, shape: Shape, inside_circle: bool, finer: int = 1) -> Array:
     """An object in air, perhaps with a shell. Unless it must lie `inside_circle`, it may fill the whole array."""
-    maker = Maker(random, shape)
+    maker = Maker(random, shape, finer)
     values = maker.material()
     if inside_circle or maker.chance(0.75):
         surface = maker.outline(inside_circle)
@@ -148,7 +151,11 @@ def specimen(random: Generator, shape: Shape, inside_circle: bool) -> Array:
             shell = (surface < outer) & (surface > outer - between(random, 0.015, 0.2))
             values = np.where(shell, random.uniform(0.2, 1.5) + maker.chance(0.4) * 0.4 * values, values)
         values = values * (surface < 1)
-    return maker.blurred(values.astype(np.float32)) if values.std() > 0.02 else specimen(random, shape, inside_circle)
+    return (
+        maker.blurred(values.astype(np.float32))
+        if values.std() > 0.02
+        else specimen(random, shape, inside_circle, finer)
+    )
 
 
 @numba.njit(cache=True, fastmath=True)

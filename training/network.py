@@ -37,7 +37,7 @@ class UNet(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, channels: tuple[int, int, int] = (32, 64, 96)) -> None:
         super().__init__()
-        half, quarter, eighth = channels
+        self.inputs, (half, quarter, eighth) = inputs, channels
         self.head = nn.Conv2d(inputs, half, 4, stride=2, padding=1, bias=False)
         self.tail = _convolution(half, 4 * outputs, 0.05)
         self.falling = nn.ModuleList([_Residual(half), _Residual(quarter)])
@@ -94,7 +94,7 @@ def train(model: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float 
 
 def export(network: UNet, name: str) -> None:
     """As ctridge/networks/`name`.onnx."""
-    example = torch.zeros(1, network.head.in_channels, 16, 16)
+    example = torch.zeros(1, network.inputs, 16, 16)
     axes = {name: {0: "batch", 2: "y", 3: "x"} for name in ("planes", "result")}
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         torch.onnx.export(

@@ -17,6 +17,7 @@ _TABLE = (
     "ridge:Ridge",
     "kernel:Kernel",
     "tv:Tv",
+    "learned:Learned",
     "omp:Omp",
 )
 METHODS: dict[str, type[Method]] = {one.name: one for one in (resolve_name(f"{__package__}.{line}") for line in _TABLE)}

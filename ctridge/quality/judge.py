@@ -111,21 +111,17 @@ class Judge:
 
     @cached_property
     def _least_tv_tau(self) -> float:
-        for_noise = _LEAST_OVER_NOISE * self._noise[0] * math.sqrt(self._geometry.views)
-        return max(for_noise, _LEAST_OVER_TYPICAL * self.typical_tau) * self._mean_weight
+        return least_tau(self.slice, self._noise[0], self.typical_tau)
+
+    @property
+    def noise_tau(self) -> float:
+        """The τ that the noise calls for. Only where that is in doubt does it take trial solves."""
+        return two_digits(self._least_tv_tau) if self.knows_noise else self.alone.tv_tau
 
     @property
     def _share_of_noise(self) -> float:
         """In a ray's squared error. The rest is aliasing, of about one pixel of the material."""
         return (self._noise[0] / math.hypot(self._noise[0], self._descent.contrast)) ** 2
-
-    @property
-    def _mean_weight(self) -> float:
-        """Of the measured rays through the object."""
-        if (weights := self.slice.weights) is None:
-            return 1.0
-        mass = np.abs(self._sinogram) * (weights > 0)
-        return float(np.average(weights, weights=mass)) if mass.any() else 1.0
 
     def tv_error(self, tau: float) -> float | None:
         """Each call goes on from the images of the last."""
@@ -154,6 +150,14 @@ class Judge:
             lowest = max(least / 100, _LEAST_OVER_TYPICAL * self.typical_tau)
             start = max(least / 4, lowest)
         return least_at(lambda tau: self.tv_error(tau) or 0, start, ratio, lowest, 1000 * least)
+
+
+def least_tau(one: Slice, noise: float, typical_tau: float) -> float:
+    """Of TV, where a typical ray has this `noise`. It grows with the mean weight of the rays through the object."""
+    tau = max(_LEAST_OVER_NOISE * noise * math.sqrt(one.beam.views), _LEAST_OVER_TYPICAL * typical_tau)
+    if one.weights is None or not (mass := np.abs(one.sinogram) * (one.weights > 0)).any():
+        return tau
+    return tau * float(np.average(one.weights, weights=mass))
 
 
 def sampled_pixels(region: np.ndarray) -> Indices:

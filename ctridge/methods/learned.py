@@ -1,0 +1,32 @@
+"""TV, refined by a small network with data steps between its passes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from ctridge.methods.method import Method
+from ctridge.methods.tv import Tv
+
+if TYPE_CHECKING:
+    from ctridge.projection.projector import Projector
+    from ctridge.quality.judge import Judge
+    from ctridge.solvers.slice import Solve
+
+
+class Learned(Tv):
+    name, title = "learned", "Learned"
+    solving, choosing = (22, 14), (16, 12)
+    tol = max_iterations = None  # type: ignore[assignment]  # It takes a fixed number of steps.
+
+    def prepare(self, projector: Projector) -> Solve:
+        from ctridge.solvers.learned import learned
+        from ctridge.solvers.tv import TotalVariation
+
+        solver = TotalVariation(projector)
+        return lambda one, tick: learned(solver, self.posed(one), self.tau, tick)
+
+    def choose(self, judge: Judge) -> Self:
+        return self.using(tau=self.judging(judge).noise_tau)
+
+    def held_out(self, judge: Judge) -> float | None:
+        return Method.held_out(self, judge)
