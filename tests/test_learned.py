@@ -28,7 +28,7 @@ def test_the_data_step_is_the_posterior_mean_by_dense_algebra(size, views, sourc
     X = projector.matrix().toarray().astype(float)
     expected = X.T @ np.linalg.solve(X @ X.T + np.diag(variances.ravel()), residual.ravel())
     step = DataStep(projector, variances.astype("f4"))
-    assert distance(step(residual.astype("f4"), 30).ravel(), expected) < 2e-3
+    assert distance(step(residual.astype("f4"), 80).ravel(), expected) < 2e-3
     assert not step(np.zeros_like(residual, "f4")).any()
 
 

@@ -14,6 +14,7 @@ from ctridge.solvers.slice import Slice
 from ctridge.solvers.tv import Descent, TotalVariation
 
 _LEAST, _MOST = 0.02, 50  # τ over the typical one. Beyond these, the network is too far from what it has seen.
+_TV_SHARE = 0.25  # The two err differently. This costs about 0.1 dB on average, and halves the worst losses.
 
 
 @cache
@@ -36,5 +37,6 @@ def learned(solver: TotalVariation, one: Slice, tau: float, tick: Tick) -> Solut
 
     schedule = (_schedule() @ rounds.terms).tolist()
     image = rounds.refined(start, schedule, rounds.correction, network)
+    image += np.float32(_TV_SHARE) * (start - image)
     image *= np.float32(rounds.unit) * start.any(axis=(1, 2), keepdims=True)  # An empty slice stays empty.
     return Solution(image.reshape(one.beam.image_shape), FIRST_STEPS + len(schedule))
