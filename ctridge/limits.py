@@ -29,6 +29,7 @@ DETAIL_WIDTH, FEATURE_WIDTH = 4, 40  # Of the spot and the disc whose losses rid
 FEW_VIEWS = 200  # Up to this many, --method auto is TV, ...
 MOST_VOXELS_FOR_TV = 300_000_000  # ... unless a cone's volume has more voxels than this.
 FEATURES_FOR_TWO, FEATURES_FOR_ALL = 10, 20
+AFFORDABLE_DB = 1.0  # Views that lose no more against the best panel are enough.
 SWEEP_TAUS = (0.0, 1.0, 10.0, 100.0, 1000.0, 10000.0)
 SWEEP_SIGMAS = (1.0, 2.0, 3.0, 5.0, 7.0)
 

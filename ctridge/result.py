@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ctridge.arrays import Array, Doubles
+from ctridge.limits import AFFORDABLE_DB
 from ctridge.methods.method import Method
+from ctridge.quality.loss import Loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +101,8 @@ class Panel:
     """The best of its row."""
     seconds: float | None = None
     """What a comparison took to solve it."""
+    loss: Loss | None = None
+    """In a sweep over views, against the best panel."""
 
     @property
     def setting(self) -> tuple[str, Any]:
@@ -135,7 +139,8 @@ class Sweep:
     winner: Panel
     """The best of all or, where none can be judged, the middle one."""
     estimate: str | None
-    """What the panels' `estimated_error` is: the distance to the "pilot", or the "held-out" error."""
+    """What the panels' `estimated_error` is: the distance to the "pilot", the "held-out" error or, in a sweep over
+    views, the RMSE that the "unused views" show."""
     automatic: float | None
     """What `--tau auto` chooses for this slice or, in a sweep over centers, what `--center auto` finds."""
     reference: Array | None = field(repr=False)
@@ -148,6 +153,12 @@ class Sweep:
     @property
     def varied(self) -> str:
         return self.panels[0].varied
+
+    @property
+    def enough_views(self) -> int | None:
+        """In a sweep over views, the fewest that are likely to be within 1 dB of the best."""
+        enough = (one for one in self.panels if one.loss and one.loss.likely <= AFFORDABLE_DB)
+        return next((one.result.views for one in enough), None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The report that `sweep` and `compare` share."""
 
+import math
 from typing import TYPE_CHECKING
 
 from ctridge.cli.console import aligned, plain_value, result_record
@@ -8,7 +9,7 @@ if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
 
 _FORMS = {"estimated_error": ".4g", "noise": ".4f", "sharpness": ".3f", "rmse": ".4g", "psnr": ".2f", "ssim": ".3f"}
-_ESTIMATES = {"pilot": "to pilot", "held-out": "held-out"}
+_ESTIMATES = {"pilot": "to pilot", "held-out": "held-out", "unused views": "est. rmse"}
 
 
 def panel_name(panel: "Panel") -> str:
@@ -27,6 +28,7 @@ def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
     result, record = panel.result, panel.record()
     setting = ", ".join(f"{name} {plain_value(value)}" for name, value in result.recipe.smoothing().items())
     counted = result.iterations and panel.varied != "sigma"
+    forms = _FORMS | ({"estimated_error": ".2g"} if panel.varied == "views" else {})
     return {
         "setting": setting if panel.varied in ("method", "views") else "",
         "steps": f"{result.iterations}{' ' if result.converged else '*'}" if counted else "",
@@ -35,7 +37,7 @@ def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
             name.replace("estimated_error", _ESTIMATES.get(found.estimate or "", name)): (
                 "" if record[name] is None else format(record[name], form)
             )
-            for name, form in _FORMS.items()
+            for name, form in forms.items()
         },
         "": "best" if panel.best else "",
     }
@@ -45,6 +47,13 @@ def sweep_record(found: "Sweep") -> dict[str, object]:
     panels = [
         {**panel.result.recipe.settings(), **panel.record()}
         | ({} if panel.seconds is None else {"seconds": round(panel.seconds, 3)})
+        | ({} if panel.loss is None else {"loss_db": _finite(panel.loss._asdict())})
         for panel in found.panels
     ]
-    return {**result_record(found.winner.result), "estimate": found.estimate, "panels": panels}
+    enough = {"enough_views": found.enough_views} if found.varied == "views" else {}
+    return {**result_record(found.winner.result), "estimate": found.estimate, "panels": panels, **enough}
+
+
+def _finite(values: dict[str, float]) -> dict[str, float | None]:
+    """JSON has no infinity."""
+    return {name: round(value, 2) if math.isfinite(value) else None for name, value in values.items()}

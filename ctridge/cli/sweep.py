@@ -16,7 +16,6 @@ from ctridge.methods.table import check_lists, take_method
 if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
 
-_AFFORDABLE_DB = 1.0
 _TAUS, _SIGMAS = (",".join(map(plain_value, values)) for values in (limits.SWEEP_TAUS, limits.SWEEP_SIGMAS))
 _WEIGHTS = f"Weights. Default: {_TAUS} for ridge, else six around the automatic one."
 _FILTERS = f"For ridge: filters of the tau 0 image, in pixels; '' for none. Default: {_SIGMAS}."
@@ -89,11 +88,15 @@ def _best_center(found: "Sweep") -> str:
 
 
 def _fewest_views(found: "Sweep") -> str:
-    best = found.winner
-    fewest = next(panel for panel in found.panels if _decibels(panel, best) <= _AFFORDABLE_DB)
-    losses = [f"{one.result.views} lose {_decibels(one, best):.1f} dB" for one in found.panels if one is not best]
-    text = f"Against {best.result.views} views, {', '.join(losses)}. " if losses else ""
-    text += f"The fewest within {_AFFORDABLE_DB:g} dB of the best: {fewest.result.views}."
+    losses = {panel.result.views: panel.loss for panel in found.panels if panel.loss}
+    best, enough, limit = found.winner.result.views, found.enough_views, limits.AFFORDABLE_DB
+    if not losses:
+        return "All views have one direction, so none is left to judge by. Give --reference."
+    others = [f"{views} lose {loss}" for views, loss in losses.items() if views != best]
+    lines = [f"Against {best} views, {', '.join(others)}."] if others else []
+    lines.append(f"The fewest within {limit:g} dB of the best: {enough}.")
+    if unsure := [str(views) for views, loss in losses.items() if loss.least <= limit < loss.most]:
+        lines[-1] += f" That is the likeliest answer: the data cannot tell for sure about {' and '.join(unsure)}."
     if found.reference is None:
-        text += "\nThe judge is a quick TV image from all views, which favours the panels that share most of them."
-    return text
+        lines.append("The judge is the views that the panels did not use, less their noise.")
+    return "\n".join(lines)

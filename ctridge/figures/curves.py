@@ -1,5 +1,6 @@
 """The curves behind a sweep: noise against sharpness, and error against what it varies."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,11 +8,16 @@ from matplotlib.axes import Axes
 
 from ctridge.arrays import Picture
 from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, RING, SYMBOLS, canvas, label, render, sweep_title
+from ctridge.limits import AFFORDABLE_DB
 from ctridge.result import Panel, Sweep
 
 _LAYOUT = {"left": 0.05, "right": 0.985, "top": 0.82, "bottom": 0.11, "wspace": 0.3}
 _SHARPNESS, _NOISE = "sharpness (1 / edge width in pixels)", "noise (share of edge height)"
 _AXES = {"sigma": "σ (pixels)", "center": "center (column)"}
+_UNMEASURED = {
+    "Noise": "The object has no flat area\nwide enough to measure noise in.\nctridge uncertainty maps it.",
+    "Sharpness": "The images have no edges to measure.",
+}
 _MOST_TICKS = 8
 
 
@@ -35,7 +41,26 @@ def _over_one_row(sweep: Sweep, sharpness: Axes, noise: Axes, error: Axes) -> No
     row = sweep.panels
     _curve(sharpness, row, [panel.sharpness for panel in row], "Sharpness", _SHARPNESS)
     _curve(noise, row, [panel.noise for panel in row], "Noise", _NOISE)
-    _error_curve(error, sweep, sweep.varied)
+    if sweep.varied == "views":
+        _loss_curve(error, sweep)
+    else:
+        _error_curve(error, sweep, sweep.varied)
+
+
+def _loss_curve(plot: Axes, sweep: Sweep) -> None:
+    losses = [panel.loss for panel in sweep.panels if panel.loss]
+    if not losses:
+        _explain(plot, "Needs --reference.", "Loss against views")
+        return
+    likely, least, most = np.transpose(losses)
+    top = 1.08 * max(value for value in (*likely, *least, *most, 2 * AFFORDABLE_DB) if math.isfinite(value))
+    _curve(plot, sweep.panels, np.minimum(likely, top).tolist(), "Loss", "error above the best panel's (dB)")
+    if sweep.reference is None:
+        bounds = np.minimum(least, top), np.minimum(most, top)
+        plot.fill_between(range(len(losses)), *bounds, color=RIDGE, alpha=0.15, lw=0, label="what the data allow")
+    plot.axhline(AFFORDABLE_DB, color="grey", ls=":", label=f"enough: {sweep.enough_views} views")
+    plot.set_ylim(-0.05 * top, top)
+    plot.legend(loc="upper right")
 
 
 def _error_curve(plot: Axes, sweep: Sweep, varied: str) -> None:
@@ -43,8 +68,7 @@ def _error_curve(plot: Axes, sweep: Sweep, varied: str) -> None:
         return [panel.estimated_error if sweep.reference is None else panel.result.rmse for panel in panels]
 
     if all(error is None for error in errors(sweep.panels)):
-        plot.set_title(f"Error against {SYMBOLS[varied]}")
-        _explain(plot, "Needs --reference.")
+        _explain(plot, "Needs --reference.", f"Error against {SYMBOLS[varied]}")
         return
     unit = (
         f"{'distance to the TV pilot' if sweep.reference is None else 'RMSE'} (attenuation {sweep.winner.result.unit})"
@@ -61,23 +85,25 @@ def _colour(panel: Panel) -> str:
 
 def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], name: str, unit: str) -> None:
     """The values stand at even steps, since a list may hold 0 and span many decades."""
-    heights = np.array(errors, float)
+    heights, varied = np.array(errors, float), panels[0].varied
+    if np.isnan(heights).all():
+        _explain(plot, _UNMEASURED[name], f"{name} against {SYMBOLS[varied]}")
+        return
     plot.plot(heights, "o-", color=_colour(panels[0]))
     best = [index for index, panel in enumerate(panels) if panel.best]
     plot.plot(best, heights[best], **RING)
     ticks = range(0, len(panels), len(panels) // (_MOST_TICKS + 1) + 1)
     plot.set_xticks(ticks, [f"{panels[index].setting[1]:.6g}" for index in ticks], size=10)
-    varied = panels[0].varied
     plot.set(title=f"{name} against {SYMBOLS[varied]}", xlabel=_AXES.get(varied, SYMBOLS[varied]), ylabel=unit)
     plot.set_ylim(0, 1.08 * np.nanmax(heights, initial=0) or 1)
     plot.grid(alpha=0.3)
 
 
 def _trade_off(plot: Axes, sweep: Sweep) -> None:
-    plot.set(title="Noise against sharpness (lower right is better)")
+    title = "Noise against sharpness (lower right is better)"
     points = {panel: (panel.sharpness, panel.noise) for panel in sweep.panels if panel.sharpness and panel.noise}
     if not points:
-        _explain(plot, "The images have no edges\nor no noise to measure.")
+        _explain(plot, "The images have no edges\nor no noise to measure.", title)
         return
     for row in sweep.rows.values():
         if shown := [points[panel] for panel in row if panel in points]:
@@ -85,7 +111,7 @@ def _trade_off(plot: Axes, sweep: Sweep) -> None:
     for panel, point in points.items():
         if panel.best:
             plot.plot(*point, **RING)
-    plot.set(xlabel=_SHARPNESS, ylabel=_NOISE, yscale="log")
+    plot.set(title=title, xlabel=_SHARPNESS, ylabel=_NOISE, yscale="log")
     plot.yaxis.set_major_formatter("{x:g}")
     plot.yaxis.set_minor_formatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
     plot.margins(0.2, 0.12)
@@ -117,6 +143,6 @@ def _label_points(plot: Axes, points: dict[Panel, tuple[float, float]]) -> None:
                 break
 
 
-def _explain(plot: Axes, text: str) -> None:
+def _explain(plot: Axes, text: str, title: str) -> None:
     plot.text(0.5, 0.5, text, ha="center", va="center", transform=plot.transAxes)
-    plot.set(xticks=[], yticks=[], ylabel="")
+    plot.set(title=title, xticks=[], yticks=[])

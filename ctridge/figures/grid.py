@@ -22,6 +22,7 @@ _DETAIL_SHAPE = 0.6  # A detail's height over its width.
 _GAP, _TITLE, _SCORES, _LEFT, _RIGHT, _TOP = 16, 36, 104, 52, 130, 70
 _CELL_HEIGHT = _TITLE + _SIDE + 4 + round(_DETAIL_SHAPE * _SIDE) + _SCORES
 _MOST_ACROSS, _LEAST_ACROSS = 7, 3
+_JUDGES = {"pilot": "nearest to the TV pilot", "held-out": "by held-out views", "unused views": "by the unused views"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ def _judge(sweep: Sweep) -> str:
     if sweep.reference is not None:
         return "Best is by RMSE against the reference."
     if sweep.estimate:
-        return "Best is by held-out views." if sweep.estimate == "held-out" else "Best is nearest to the TV pilot."
+        return f"Best is {_JUDGES[sweep.estimate]}."
     if sweep.automatic is None:
         return "The data do not fix the center."
     return f"The data put the center at {sweep.automatic:g}."
@@ -93,6 +94,8 @@ def _cell(panel: Panel, sweep: Sweep) -> _Cell:
     ]
     if panel.varied in ("method", "views"):
         lines.insert(0, [("{}", result.recipe.caption()), ("{:.2g} s", panel.seconds)])
+    if panel.varied == "views":
+        lines[-1][0] = "loses {}", None if panel.best else panel.loss
     texts = ["   ".join(form.format(value) for form, value in line if value is not None) for line in lines]
     title, mark = label(panel), None
     if panel.best:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from ctridge.arrays import Array
 from ctridge.calibration import rotation
 from ctridge.errors import check_choice, check_count, check_number
 from ctridge.limits import MAX_COLUMNS, MAX_LIST, MAX_SIGMA, MAX_TAU, MAX_VIEWS, SWEEP_TAUS
@@ -17,8 +19,11 @@ from ctridge.progress import Progress, Tick, no_progress
 from ctridge.projection.projector import Projector
 from ctridge.projection.threads import single_blas_thread
 from ctridge.quality.appearance import Gauge
+from ctridge.quality.dose import judge_counts
+from ctridge.quality.loss import Loss, decibels
+from ctridge.quality.noise_model import measured_noise
 from ctridge.quality.search import two_digits
-from ctridge.result import Panel, Sweep
+from ctridge.result import Panel, Result, Sweep
 from ctridge.scan import Scan
 from ctridge.solvers.filters import gaussian
 from ctridge.solvers.slice import Slice
@@ -53,7 +58,7 @@ def sweep(
             for count in counts:
                 check_count("The number of views", count, MAX_VIEWS)
             problem, whole = posed(scan, len(counts), [recipe], angles=max(counts), **options)
-            return _over_views(problem, whole, sorted(set(counts)), recipe.using(tau=taus[0]) if taus else recipe, tick)
+            return _over_views(problem, whole, counts, recipe.using(tau=taus[0]) if taus else recipe, tick)
         if centers is not None:
             centers = _checked("center", centers, MAX_COLUMNS)
             scan.check_column(centers[-1])
@@ -120,14 +125,25 @@ def _over_weights(
 
 def _over_views(most: Problem, whole: Slice, counts: list[int], method: Method, tick: Tick) -> Sweep:
     check_sign(most, method)
-    judge, panels = judge_of(most, whole, tick), []
-    for problem in map(most.with_views, counts):
+    counts = sorted({min(count, whole.beam.views) for count in counts})  # Some views may have been left out.
+
+    @cache
+    def solved(count: int) -> tuple[Result, Array]:
+        problem = most.with_views(count)
         one = whole.select(problem.views)
         settled = method.settled(judge_of(problem, one, tick))
         solution = settled.solve(one, tick)
-        error = judge.distance(solution.values) / problem.region.pixel_width
-        panels.append(Panel(slice_result(problem, settled, solution), "views", error))
-    return judged(most, panels, by_estimate, "pilot")
+        return slice_result(problem, settled, solution), solution.values
+
+    panels, noise = [Panel(solved(count)[0], "views") for count in counts], measured_noise(judge_of(most, whole, tick))
+    verdicts = judge_counts(whole, counts, lambda count: solved(count)[1], most.shown, noise)
+    for place, (error, loss) in enumerate(verdicts):
+        panels[place] = replace(panels[place], estimated_error=error and error / most.region.pixel_width, loss=loss)
+    if most.region.reference is not None:
+        squares = [(panel.result.rmse or 0) ** 2 for panel in panels]
+        losses = (decibels(square - min(squares), min(squares)) for square in squares)
+        panels = [replace(panel, loss=Loss(loss, loss, loss)) for panel, loss in zip(panels, losses, strict=True)]
+    return judged(most, panels, lambda one: one.loss.likely if one.loss else -one.result.views, "unused views")
 
 
 def _over_centers(problem: Problem, whole: Slice, centers: list[float], method: Method, tick: Tick) -> Sweep:
