@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from ctridge.arrays import Array, Doubles
 from ctridge.limits import AFFORDABLE_DB
 from ctridge.methods.method import Method
 from ctridge.quality.loss import Loss
+
+if TYPE_CHECKING:
+    from ctridge.quality.resolution import RingCorrelation
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +166,7 @@ class Sweep:
 
 @dataclass(frozen=True, eq=False)
 class Uncertainty:
-    """How far a ridge image is from the truth, by chance and by design. All is in the image's unit."""
+    """How far an image is from the truth, by chance and by design. All is in the image's unit."""
 
     name: str
     result: Result
@@ -176,9 +179,14 @@ class Uncertainty:
     noise: tuple[float, float]
     """The least and the greatest standard deviation of a ray."""
     taus: Doubles
+    """Empty unless the method is ridge, with no Gaussian filter."""
     bias_squared: Doubles
     """At each of `taus`, as a mean over the pixels."""
     variance: Doubles
+    halves: tuple[Array, Array] | None = field(default=None, repr=False)
+    """The images from every other direction and from the rest. None if the views have one direction."""
+    frc: "RingCorrelation | None" = field(default=None, repr=False)
+    """Their Fourier ring correlation."""
 
     def records(self) -> list[dict[str, object]]:
         """The rows of bias_variance.csv."""
@@ -190,12 +198,42 @@ class Uncertainty:
 
     @property
     def rms_std(self) -> float:
-        return float(np.sqrt(np.mean(np.square(self.std, dtype=np.float64))))
+        return _rms(self.std)
 
     @property
     def rms_bias(self) -> float:
-        return float(np.sqrt(np.mean(np.square(self.bias, dtype=np.float64))))
+        return _rms(self.bias)
 
     @property
-    def best_tau(self) -> float:
-        return float(self.taus[np.argmin(self.bias_squared + self.variance)])
+    def split_half(self) -> float | None:
+        """The root mean square of half the difference of the `halves`: noise, and the streaks of half the views."""
+        return None if self.halves is None else _rms(self.halves[0] - self.halves[1]) / 2
+
+    @property
+    def resolution(self) -> float | None:
+        """The shortest period on which the `halves` agree, in `resolution_unit`. None if they agree on none."""
+        cutoff = self.frc and self.frc.cutoff
+        return self.pixel_width / cutoff if cutoff else None
+
+    @property
+    def resolution_unit(self) -> str:
+        """Pixels are unbinned ones."""
+        return "pixels" if self.result.pixel_size is None else "mm"
+
+    @property
+    def pixel_width(self) -> float:
+        """Of the image, in `resolution_unit`."""
+        return self.result.pixel_size or self.result.rows.step
+
+    def resolution_text(self) -> str:
+        if self.resolution is None:
+            return "not measurable"
+        return f"{self.resolution:.3g} {self.resolution_unit}" + " or finer" * (self.resolution <= 2 * self.pixel_width)
+
+    @property
+    def best_tau(self) -> float | None:
+        return float(self.taus[np.argmin(self.bias_squared + self.variance)]) if self.taus.size else None
+
+
+def _rms(values: Array) -> float:
+    return float(np.sqrt(np.mean(np.square(values, dtype=np.float64))))

@@ -1,15 +1,20 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 from helpers import read_rows, scan_of, sinogram
+from scipy.ndimage import gaussian_filter
 
-from ctridge import ParallelBeam, Projector, load_scan, reconstruct, uncertainty
+from ctridge import CtridgeError, ParallelBeam, Projector, load_scan, reconstruct, uncertainty
 from ctridge.figures.uncertainty import draw_maps, draw_trade_off
+from ctridge.quality.judge import Judge
+from ctridge.quality.noise_model import measured_noise
 from ctridge.simulate.ellipses import draw_ellipses
 from ctridge.simulate.phantoms import head
 from ctridge.simulate.scans import simulate_scan
+from ctridge.workflows.steps import posed
 
 
 def small_problem(size, views):
@@ -70,13 +75,16 @@ def test_a_large_image_pools_few_probes_without_bias():
     assert std[180:240, 180:240].std() < 0.1 * std[180:240, 180:240].mean()
 
 
-def test_the_command_writes_its_five_files_in_the_images_unit(run, report):
+def test_the_command_writes_its_five_files_in_the_images_unit(report):
     np.save("scan.npy", np.random.default_rng(0).normal(sinogram(), 0.02))
     plain = report("uncertainty scan.npy --range 0 180 -o plain")
-    run("uncertainty scan.npy --range 0 180 --pixel-size 0.5 -o mm")
+    scaled = report("uncertainty scan.npy --range 0 180 --pixel-size 0.5 -o mm")
     names = ["bias.tif", "bias_variance.csv", "bias_variance.png", "maps.png", "std.tif"]
     assert sorted(path.name for path in Path("plain").iterdir()) == names
     assert plain["bias_estimated"]
+    assert (plain["resolution_unit"], scaled["resolution_unit"]) == ("pixels", "mm")
+    assert scaled["resolution"] == pytest.approx(plain["resolution"] / 2)
+    assert plain["split_half"] == pytest.approx(plain["std"], rel=0.25)
     assert plain["ray_noise"] == pytest.approx([0.02, 0.02], rel=0.15)
     for name in ("std.tif", "bias.tif"):
         np.testing.assert_array_equal(tifffile.imread(f"mm/{name}"), 2 * tifffile.imread(f"plain/{name}"))
@@ -84,6 +92,57 @@ def test_the_command_writes_its_five_files_in_the_images_unit(run, report):
     assert list(rows[0]) == ["tau", "bias_squared", "variance", "mean_squared_error"]
     assert all(np.diff([float(row["variance"]) for row in rows]) < 0)
     assert plain["tau"] / 3 < plain["best_tau"] < plain["tau"] * 3
+
+
+@pytest.mark.parametrize(
+    ("method", "blur", "settings"),
+    [("ridge", 1, {"tau": 20}), ("tv", 1, {}), ("kernel", 0, {"tau": 300}), ("fbp", 1, {"sigma": 1})],
+)
+def test_every_method_scatters_as_stated_with_a_detectors_blur(method, blur, settings):
+    generator, plain = np.random.default_rng(0), {"no_check": True, "no_correct": "all", "threads": 1, "size": 48}
+    counts = gaussian_filter(generator.poisson(2000 * np.exp(-sinogram()[::2]), (5, 45, 64)) / 2000, (0, 0, blur))
+    first, *others = (scan_of(-np.log(one), range(0, 180, 4)) for one in counts)
+    found = uncertainty(first, method=method, **settings, **plain)
+    images = [reconstruct(scan, method, **settings | {"tau": found.result.tau}, **plain).image for scan in others]
+    assert found.rms_std == pytest.approx(np.sqrt(np.var(images, axis=0, ddof=1).mean()), rel=0.15)
+    assert (found.best_tau is None) == (method != "ridge")
+
+
+def test_the_noise_is_as_correlated_as_the_detector_makes_it():
+    scan = simulate_scan(32, 60, cone=(100, 150), rows=12)
+    clean, generator = posed(scan, 1, no_check=True, threads=1)[1], np.random.default_rng(0)
+    noise = gaussian_filter(generator.normal(0, 0.2, clean.sinogram.shape).astype(np.float32), (0, 0.6, 0.9))
+    model = measured_noise(Judge(replace(clean, sinogram=clean.sinogram + noise), lambda: None, False))
+    drawn = model.draw(generator)
+    assert drawn.std() == pytest.approx(noise.std(), rel=0.1)
+    for axis in range(3):
+        true, found = (np.mean(one * np.roll(one, 1, axis)) / one.var() for one in (noise, drawn))
+        assert found == pytest.approx(true, abs=0.1)
+
+
+def test_fewer_photons_resolve_less():
+    fine, coarse = (uncertainty(simulate_scan(64, 120, photons=photons), method="fbp") for photons in (1e6, 100))
+    assert fine.resolution < 2.5 < 4 < coarse.resolution
+
+
+@pytest.mark.parametrize("method", ["omp --nonzeros 5", "ridge --sigma 1 --max-iterations 5"])
+def test_without_curves_three_files_are_written(run, method):
+    run("simulate --size 12 --angles 12 --photons 1e4 -o scan.h5")
+    said = run(f"uncertainty scan.h5 --method {method} -o out").stdout
+    assert sorted(path.name for path in Path("out").iterdir()) == ["bias.tif", "maps.png", "std.tif"]
+    assert ("resolution" in said, "least error" in said) == (True, False)
+
+
+def test_settings_of_another_method_are_refused(run):
+    assert "only to" in run("uncertainty --method fbp --tau 3", status=2).stderr
+    with pytest.raises(CtridgeError, match="method"):
+        uncertainty(load_scan(), method="auto")
+
+
+def test_one_view_has_no_halves(check_text):
+    found = uncertainty(simulate_scan(16, 1), method="fbp")
+    assert (found.split_half, found.resolution) == (None, None)
+    check_text(lambda: draw_maps(found))
 
 
 def test_the_figures_are_legible(check_text):

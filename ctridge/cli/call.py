@@ -67,12 +67,17 @@ class Call(Console):
         return scan
 
     @contextmanager
-    def scan_and_folder(self, source: str | None, command: str) -> Iterator[tuple["Scan", "Destination"]]:
+    def scan_and_folder(
+        self, source: str | None, command: str, without: Collection[str] = ()
+    ) -> Iterator[tuple["Scan", "Destination"]]:
         from ctridge.workflows.saving import FOLDERS
 
         usual = f"{self.place.stems([source])[0]}_{command}"
         with self.failing(source):
-            yield self.open_scan(source), self.place.folder(usual, FOLDERS[command])
+            yield (
+                self.open_scan(source),
+                self.place.folder(usual, [name for name in FOLDERS[command] if name not in without]),
+            )
 
     def each(self, sources: Sequence[Any], work: Callable[[Any, str], Made]) -> None:
         """`work` gets each source, and a name for its results. One that fails is reported, and the others finish."""

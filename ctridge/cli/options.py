@@ -44,21 +44,14 @@ def _declared(name: str, one: Option, defaults: dict[str, Any], scope: str = "")
     return option(f"{option_name(name)} {one.metavar}{'|auto' * one.auto}", kind or one.choices or None, help)
 
 
-def method_options(only: str | None = None, without: Collection[str] = (), usual: str | None = None) -> Decorator:
-    """--method and the options of all methods, or those of `only` one. With a `usual` one, there is no auto."""
+def method_options(without: Collection[str] = (), usual: str | None = None) -> Decorator:
+    """--method and the options of all methods. With a `usual` one, there is no auto."""
     default = usual or f"auto, which is tv up to {limits.FEW_VIEWS} views and else fbp; but ridge with --tau or --sigma"
-    options = (
-        []
-        if only
-        else [
-            option(
-                "--method", tuple(METHODS if usual else CHOICES), f"How to solve. Default: {default}.", default=usual
-            )
-        ]
-    )
-    for name in sorted(METHODS[only].options() if only else OPTIONS, key=lambda name: -len(takers(name))):
-        defaults = {method: METHODS[method].options()[name].default for method in ([only] if only else takers(name))}
-        scope = ", ".join(defaults) * (not only and len(defaults) < len(METHODS))
+    help = f"How to solve. Default: {default}."
+    options = [option("--method", tuple(METHODS if usual else CHOICES), help, default=usual)]
+    for name in sorted(OPTIONS, key=lambda name: -len(takers(name))):
+        defaults = {method: METHODS[method].options()[name].default for method in takers(name)}
+        scope = ", ".join(defaults) * (len(defaults) < len(METHODS))
         options += [_declared(name, OPTIONS[name], defaults, scope)] * (name not in without)
     return together(*options)
 

@@ -1,50 +1,67 @@
 """`ctridge uncertainty`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ctridge import limits
 from ctridge.cli import options
-from ctridge.cli.call import Call
+from ctridge.cli.call import Call, as_usage
 from ctridge.cli.console import result_record
 from ctridge.cli.values import Number
+from ctridge.methods.table import take_method
+
+if TYPE_CHECKING:
+    from ctridge.result import Uncertainty
 
 _NOISE = "Standard deviation of every line integral, after any --bin. Default: each ray's, estimated from the scan."
 
 
-@click.command(short_help="Map the noise and the bias of a ridge image.")
+@click.command(short_help="Map an image's noise and bias, and measure its resolution.")
 @options.scan_argument
 @options.option("--noise SIGMA", Number(0, limits.MAX_NOISE), _NOISE)
-@options.method_options(only="ridge", without=["sigma"])
+@options.method_options(usual="ridge")
 @options.scan_options
 @options.threads_option
 @options.folder_options("uncertainty")
 def uncertainty(source: str | None, **given: Any) -> None:
-    """Map the standard deviation and the bias of one ridge slice of SCAN, and plot both against tau.
-    With no SCAN, use the built-in sample.
+    """Map the standard deviation and the bias of one slice of SCAN, and measure its resolution by the Fourier ring
+    correlation of two halves of the views. With no SCAN, use the built-in sample.
 
-    Writes std.tif, bias.tif, maps.png, bias_variance.csv and bias_variance.png.
+    Writes std.tif, bias.tif and maps.png and, for ridge, bias_variance.csv and bias_variance.png.
 
     \b
     Examples:
       ctridge uncertainty
       ctridge uncertainty scan.h5 --tau 100 --noise 0.01
+      ctridge uncertainty scan.h5 --method tv
     """
     call = Call(given)
-    from ctridge.workflows.saving import save_uncertainty
+    with as_usage():
+        recipe = take_method(dict(given))
+    from ctridge.workflows.saving import CURVES, save_uncertainty
+    from ctridge.workflows.uncertainty import has_curves
     from ctridge.workflows.uncertainty import uncertainty as run
 
-    with call.scan_and_folder(source, "uncertainty") as (scan, destination):
+    with call.scan_and_folder(source, "uncertainty", () if has_curves(recipe) else CURVES) as (scan, destination):
         found = run(scan, progress=call.progress, **given)
         paths = save_uncertainty(found, destination)
     call.describe(found.result)
-    (least, most), unit, origin = found.noise, found.result.unit, " (estimated)" * (given["noise"] is None)
-    text = (
-        f"ray noise           {least:.3g}{f' to {most:.3g}' * (most > least)}{origin}\n"
-        f"standard deviation  {found.rms_std:.3g} {unit} (root mean square)\n"
-        f"bias                {found.rms_bias:.3g} {unit} (root mean square{', estimated' * found.estimated})\n"
-        f"least error at      tau = {found.best_tau:g}"
-    )
     record = {"ray_noise": found.noise, "std": found.rms_std, "bias": found.rms_bias, "bias_estimated": found.estimated}
-    call.report_folder(source, paths, text, result_record(found.result) | record | {"best_tau": found.best_tau})
+    record |= {name: getattr(found, name) for name in ("best_tau", "split_half", "resolution", "resolution_unit")}
+    call.report_folder(source, paths, _text(found, given["noise"] is None), result_record(found.result) | record)
+
+
+def _text(found: "Uncertainty", measured: bool) -> str:
+    (least, most), unit = (f"{value:.3g}" for value in found.noise), found.result.unit
+    lines = {
+        "ray noise": f"{least}{f' to {most}' * (most != least)}{' (estimated)' * measured}",
+        "standard deviation": f"{found.rms_std:.3g} {unit} (root mean square)",
+        "bias": f"{found.rms_bias:.3g} {unit} (root mean square{', estimated' * found.estimated})",
+    }
+    if found.split_half is not None:
+        lines["split half"] = f"{found.split_half:.3g} {unit} (noise, and the streaks of half the views)"
+    lines["resolution"] = found.resolution_text() + " (Fourier ring correlation, half-bit)" * bool(found.resolution)
+    if found.best_tau is not None:
+        lines["least error at"] = f"tau = {found.best_tau:g}"
+    return "\n".join(f"{name:20}{text}" for name, text in lines.items())

@@ -7,6 +7,7 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -38,6 +39,12 @@ def render(figure: Figure) -> Picture:
     surface = FigureCanvasAgg(figure)
     surface.draw()
     return np.array(np.asarray(surface.buffer_rgba())[..., :3])
+
+
+def explain(plot: Axes, text: str, title: str) -> None:
+    """Say why a plot is empty."""
+    plot.text(0.5, 0.5, text, ha="center", va="center", transform=plot.transAxes)
+    plot.set(title=title, xticks=[], yticks=[])
 
 
 def label(panel: Panel) -> str:

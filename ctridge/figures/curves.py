@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ctridge.arrays import Picture
-from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, RING, SYMBOLS, canvas, label, render, sweep_title
+from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, RING, SYMBOLS, canvas, explain, label, render, sweep_title
 from ctridge.limits import AFFORDABLE_DB
 from ctridge.result import Panel, Sweep
 
@@ -50,7 +50,7 @@ def _over_one_row(sweep: Sweep, sharpness: Axes, noise: Axes, error: Axes) -> No
 def _loss_curve(plot: Axes, sweep: Sweep) -> None:
     losses = [panel.loss for panel in sweep.panels if panel.loss]
     if not losses:
-        _explain(plot, "Needs --reference.", "Loss against views")
+        explain(plot, "Needs --reference.", "Loss against views")
         return
     likely, least, most = np.transpose(losses)
     top = 1.08 * max(value for value in (*likely, *least, *most, 2 * AFFORDABLE_DB) if math.isfinite(value))
@@ -68,7 +68,7 @@ def _error_curve(plot: Axes, sweep: Sweep, varied: str) -> None:
         return [panel.estimated_error if sweep.reference is None else panel.result.rmse for panel in panels]
 
     if all(error is None for error in errors(sweep.panels)):
-        _explain(plot, "Needs --reference.", f"Error against {SYMBOLS[varied]}")
+        explain(plot, "Needs --reference.", f"Error against {SYMBOLS[varied]}")
         return
     unit = (
         f"{'distance to the TV pilot' if sweep.reference is None else 'RMSE'} (attenuation {sweep.winner.result.unit})"
@@ -87,7 +87,7 @@ def _curve(plot: Axes, panels: Sequence[Panel], errors: list[float | None], name
     """The values stand at even steps, since a list may hold 0 and span many decades."""
     heights, varied = np.array(errors, float), panels[0].varied
     if np.isnan(heights).all():
-        _explain(plot, _UNMEASURED[name], f"{name} against {SYMBOLS[varied]}")
+        explain(plot, _UNMEASURED[name], f"{name} against {SYMBOLS[varied]}")
         return
     plot.plot(heights, "o-", color=_colour(panels[0]))
     best = [index for index, panel in enumerate(panels) if panel.best]
@@ -103,7 +103,7 @@ def _trade_off(plot: Axes, sweep: Sweep) -> None:
     title = "Noise against sharpness (lower right is better)"
     points = {panel: (panel.sharpness, panel.noise) for panel in sweep.panels if panel.sharpness and panel.noise}
     if not points:
-        _explain(plot, "The images have no edges\nor no noise to measure.", title)
+        explain(plot, "The images have no edges\nor no noise to measure.", title)
         return
     for row in sweep.rows.values():
         if shown := [points[panel] for panel in row if panel in points]:
@@ -141,8 +141,3 @@ def _label_points(plot: Axes, points: dict[Panel, tuple[float, float]]) -> None:
                 box = np.mgrid[-1:1:15j, -1:1:3j].reshape(2, -1).T
                 taken = np.concatenate([taken, middle + box * (half - 3)])
                 break
-
-
-def _explain(plot: Axes, text: str, title: str) -> None:
-    plot.text(0.5, 0.5, text, ha="center", va="center", transform=plot.transAxes)
-    plot.set(title=title, xticks=[], yticks=[])

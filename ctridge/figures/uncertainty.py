@@ -1,37 +1,63 @@
-"""Maps of a ridge image's noise and bias, and their trade-off against τ."""
+"""Maps of an image's noise and bias, its resolution, and the trade-off of noise and bias against τ."""
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from ctridge.arrays import Picture
-from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, canvas, render, slice_title
+from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, canvas, explain, render, slice_title
 from ctridge.figures.window import grey_window
 from ctridge.result import Uncertainty
+
+_WIDTH, _HEIGHT, _SIDE = 1240, 1130, 450  # Of the picture and of a map, in pixels.
+_CORNERS = (30, 575), (650, 575), (30, 60), (720, 60)
+_MOST_DECADES = 8
 
 
 def _source_of_bias(found: Uncertainty) -> str:
     if found.estimated:
-        return "The bias is an estimate: a quick TV image stands in for the truth."
+        return "The bias is an estimate, and likely too low: a quick TV image stands in for the truth."
     return "The bias is against the reference."
 
 
 def draw_maps(found: Uncertainty) -> Picture:
     result = found.result
     reach = float(np.percentile(np.abs(found.bias), 99.5)) or 1.0
+    name = ", ".join(filter(None, [result.recipe.title, result.recipe.caption()]))
     maps = [
-        (f"Ridge, {result.recipe.caption()}", result.image, "gray", grey_window(result.image)),
+        (name, result.image, "gray", grey_window(result.image)),
         ("Standard deviation", found.std, "viridis", (0, float(np.percentile(found.std, 99.9)) or 1.0)),
         ("Estimated bias" if found.estimated else "Bias", found.bias, "RdBu_r", (-reach, reach)),
     ]
-    with canvas(1800, 580, slice_title(found.name, result), _source_of_bias(found)) as figure:
-        for place, (title, values, colours, (low, high)) in enumerate(maps):
-            plot = figure.add_axes((0.012 + place / 3, 0.03, 0.25, 0.25 * 1800 / 580))
+    with canvas(_WIDTH, _HEIGHT, slice_title(found.name, result), _source_of_bias(found)) as figure:
+        plots = [figure.add_axes((x / _WIDTH, y / _HEIGHT, _SIDE / _WIDTH, _SIDE / _HEIGHT)) for x, y in _CORNERS]
+        for plot, (title, values, colours, (low, high)) in zip(plots, maps, strict=False):
             shown = plot.imshow(values, colours, vmin=low, vmax=high)
             plot.set(xticks=[], yticks=[])
             plot.set_title(title, size=14)
             figure.colorbar(
                 shown, plot.inset_axes((1.025, 0, 0.04, 1)), label=f"attenuation {result.unit}", format="%.3g"
             )
+        _draw_resolution(plots[-1], found)
         return render(figure)
+
+
+def _draw_resolution(plot: Axes, found: Uncertainty) -> None:
+    title = f"Resolution: {found.resolution_text()}"
+    if found.frc is None:
+        explain(plot, "It takes two directions,\nand an image 8 pixels wide.", title)
+        return
+    frequencies = found.frc.frequencies / found.pixel_width
+    plot.plot(frequencies, found.frc.correlations, color=RIDGE, label="two halves of the views")
+    plot.plot(frequencies, found.frc.thresholds, color=GAUSSIAN, ls="--", label="half-bit threshold")
+    if found.resolution:
+        plot.axvline(1 / found.resolution, color="grey", ls=":")
+    plot.set(xlim=(0, 0.51 / found.pixel_width), ylim=(-0.3, 1.03), yticks=np.arange(6) / 5)
+    plot.set_xlabel(f"spatial frequency (cycles {found.result.unit})")
+    plot.set_ylabel("Fourier ring correlation")
+    plot.set_title(title, size=14)
+    plot.locator_params(axis="x", nbins=6)
+    plot.grid(alpha=0.3)
+    plot.legend(loc="lower left")
 
 
 def draw_trade_off(found: Uncertainty) -> Picture:
@@ -46,13 +72,15 @@ def draw_trade_off(found: Uncertainty) -> Picture:
         plot = figure.add_axes((0.1, 0.1, 0.87, 0.72))
         for name, values, colour in curves:
             plot.plot(found.taus[positive], values[positive], "o-", color=colour, label=name, markersize=4)
-        if found.best_tau > 0:
+        if found.best_tau:
             plot.plot(found.best_tau, total.min(), label=f"least: τ = {found.best_tau:g}", **RING)
         if found.result.tau:
             plot.axvline(found.result.tau, color="grey", ls=":", label=f"the maps: {found.result.recipe.caption()}")
         plot.set(xscale="log", xlabel="τ", ylabel=f"mean over the pixels, in (attenuation {found.result.unit})²")
         if total.max() > 0:
-            plot.set(yscale="log", ylim=(max(total.min(), 1e-6 * total.max()) / 100, 2 * total.max()))
+            parts = np.concatenate([found.bias_squared, found.variance])
+            lowest = max(parts[parts > 0].min(), total.max() / 10**_MOST_DECADES)
+            plot.set(yscale="log", ylim=(lowest / 2, 2 * total.max()))
         plot.grid(alpha=0.3)
         plot.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, frameon=False, columnspacing=1.2)
         return render(figure)

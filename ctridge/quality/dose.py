@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from ctridge.arrays import Array, Doubles, Indices
+from ctridge.arrays import Array, Indices
 from ctridge.geometry import Beam
 from ctridge.geometry.angles import choose_views, direction_ranks
 from ctridge.geometry.spacing import widest_gap
@@ -32,11 +32,11 @@ class Verdict(NamedTuple):
 
 
 def judge_counts(
-    whole: Slice, counts: Sequence[int], image: Callable[[int], Array], shown: int, noise: NoiseModel
+    whole: Slice, counts: Sequence[int], image: Callable[[int], Array], shown: int, noise: NoiseModel, linear: bool
 ) -> list[Verdict]:
     """For each of the ascending `counts` of views, whose `image` is asked for. Empty if the scan has one direction.
 
-    `shown` is the slice that matters in a slab.
+    `shown` is the slice that matters in a slab. `linear` says that the images are linear in the data.
     """
     beam = whole.beam
     ranks = direction_ranks(beam.angles, beam.period)
@@ -56,13 +56,17 @@ def judge_counts(
     # More views leave too few to judge by. But what an estimate gains from more data is the square of its change,
     # if it makes the best of them. The last judged step shows what share of the change this method does gain.
     last, share = judged[-1], 1.0
-    if len(judged) > 1 and (change := apart(judged[-2], last)) > 0:
+    if not linear and len(judged) > 1 and (change := apart(judged[-2], last)) > 0:
         share = min(max((errors[judged[-2]] - errors[last]) / change, 0), 1)
     for count in set(counts) - set(judged):
         errors[count] = errors[last] - share * (apart(last, beam.views) - apart(count, beam.views))
     doubt = noisiness * math.hypot(_NOISE_DOUBT, 2 / math.sqrt(held.sinogram.shape[0] * beam.columns))
     wedge = min(widest_gap(beam.angles, period) for period in (180, 360)) > max(_SMALL_WEDGE, 720 / beam.views)
-    return _verdicts(np.array([errors[count] for count in counts]), doubt, wedge, int(covered.sum()))
+    best = min(counts[::-1], key=errors.__getitem__)
+    pairs = [(errors[count] - errors[best], apart(count, best)) for count in counts]
+    # A linear method's streaks and noise lie along its own views, where the unused ones see too little of them.
+    excesses = [(max(pair) if linear else pair[0], min(pair), max(pair)) for pair in pairs]
+    return _verdicts(excesses, errors[best], doubt, wedge, int(covered.sum()))
 
 
 def _leaving_views(beam: Beam, ranks: Indices, counts: Sequence[int]) -> tuple[list[int], Indices]:
@@ -89,21 +93,23 @@ def _energy(held: Slice, shown: int) -> Callable[[Array], float]:
         lit[shown] = _slice_of(beam.covered(), shown)
         rows = held.projector.forward(lit).sum(axis=(0, 2), dtype=np.float64)
     ramp = 2 * np.pi / beam.columns * np.maximum(fft.rfftfreq(beam.columns), 0.5 / beam.size)
-    return lambda rays: float(np.sum((np.abs(fft.rfft(rays)) ** 2 @ ramp).mean(axis=0) * rows) / (rows.sum() or 1))
+    measured, rows = held.weights is None or held.weights > 0, rows / (rows.sum() or 1)  # Some rays were repaired.
+    return lambda rays: float(np.sum((np.abs(fft.rfft(rays * measured)) ** 2 @ ramp).mean(axis=0) * rows))
 
 
-def _verdicts(errors: Doubles, doubt: float, wedge: bool, pixels: int) -> list[Verdict]:
-    """The differences between squared `errors` are sure, since the noise cancels. The least one is not.
+def _verdicts(
+    excesses: Sequence[tuple[float, float, float]], floor: float, doubt: float, wedge: bool, pixels: int
+) -> list[Verdict]:
+    """From the best image's squared error, the `floor`, and each one's likely, least and most excess over it.
 
-    No view shows the error in a missing `wedge`, so with one that may be any size.
+    The noise cancels in those, but leaves the floor in `doubt`. No view shows the error in a missing `wedge`.
     """
-    excesses, least = errors - errors.min(), float(errors.min())
-    usual, smallest = max(least, doubt / 2), (least - doubt) / _DOUBT
-    largest = math.inf if wedge else (max(least, 0) + doubt) * _DOUBT
+    largest = math.inf if wedge else (max(floor, 0) + doubt) * _DOUBT
+    floors = max(floor, doubt / 2), largest, (floor - doubt) / _DOUBT
     return [
         Verdict(
-            math.sqrt((least + excess) / pixels) if least + excess > 2 * doubt and not wedge else None,
-            Loss(*(decibels(excess, floor) for floor in (usual, largest, smallest))),
+            math.sqrt((floor + excess[0]) / pixels) if floor + excess[0] > 2 * doubt and not wedge else None,
+            Loss(*map(decibels, excess, floors)),
         )
-        for excess in excesses.tolist()
+        for excess in excesses
     ]

@@ -6,15 +6,18 @@ from typing import Self
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import gaussian_filter1d
 
 from ctridge.arrays import Array, Doubles, Indices
 from ctridge.quality.judge import Judge
-from ctridge.quality.ray_noise import ray_deviations, within_photon_counting
+from ctridge.quality.ray_noise import within_photon_counting
 
 _BANDS = 3, 8  # Of spatial frequency: across rows, and along them.
 _ORDER = 4  # Of the differences between views.
 _SHARED = 2.5  # Neighbouring differences share views, so it takes this many to make one independent sample.
-_LEAST_KEPT = 0.5
+_LEAST_KEPT = 0.3
+_SPAN = 0.5, 99.5  # The percentiles of the line integrals between which noise grows.
+_LEVELS, _FEWEST_AT_A_LEVEL, _SMOOTHING, _MOST_GROWTH = 8, 30, 2.0, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +41,54 @@ class NoiseModel:
 def measured_noise(judge: Judge) -> NoiseModel:
     """From what the pilot leaves unexplained of the judge's sinogram, whose views must be in angle order."""
     one = judge.slice
-    deviations = ray_deviations(one.sinogram)
-    deviations = deviations if judge.knows_noise else within_photon_counting(deviations, one.sinogram)
-    if not deviations.all():
-        return NoiseModel(deviations)
+    if one.beam.columns < 4 or not np.diff(one.sinogram, axis=0).any():
+        return NoiseModel(np.zeros_like(one.sinogram))
     exact = one.projector.forward(judge.pilot)
-    left = _band_powers((one.sinogram - exact) / deviations)
-    # With few views the pilot fits some of the noise too. A second pilot, of known noise, shows how much.
-    noise = _modelled(deviations, left).draw(np.random.default_rng(0))
+    residual = one.sinogram - exact
+
+    def shaped(slope: float) -> Array:
+        deviations = _growth(exact, slope)
+        return deviations if judge.knows_noise else within_photon_counting(deviations, exact)
+
+    first = shaped(slope := _slope(residual, exact))
+    # With few views the pilot fits some of the noise too. A second pilot, of known noise, shows how much and where.
+    noise = _modelled(first, _band_powers(residual / first)).draw(np.random.default_rng(0))
     second = Judge(replace(one, sinogram=exact + noise), judge.tick, judge.signed).pilot
-    kept, drawn = (_band_powers(rays / deviations) for rays in (exact + noise - one.projector.forward(second), noise))
-    return _modelled(deviations, left / np.clip(kept / drawn, _LEAST_KEPT, 1))
+    left = exact + noise - one.projector.forward(second)
+    deviations = shaped(slope + _slope(noise, exact) - _slope(left, exact))
+    kept = _band_powers(left / deviations) / _band_powers(noise / deviations)
+    return _modelled(deviations, _band_powers(residual / deviations) / np.maximum(kept, _LEAST_KEPT))
+
+
+def _between_views(rays: Array) -> Array:
+    """Differences that keep the size of noise, and remove stripes and what changes smoothly with the angle."""
+    order = min(_ORDER, len(rays) - 1)
+    return np.asarray(np.diff(rays, order, axis=0) / np.float32(math.sqrt(math.comb(2 * order, order))))
+
+
+def _slope(residual: Array, exact: Array) -> float:
+    """The b with which noise grows as ``exp(b·line integral)``.
+
+    It is fitted to the coarse part of the `residual`, since the pilot misses most of the object in the fine part.
+    """
+    sizes = np.abs(gaussian_filter1d(_between_views(residual), _SMOOTHING, axis=-1))
+    low, high = np.percentile(exact, _SPAN)
+    levels = exact[(len(exact) - len(sizes)) // 2 :][: len(sizes)]
+    steps, table = np.digitize(levels, np.linspace(low, high, _LEVELS + 1)[1:-1]), []
+    for step in range(_LEVELS):
+        if (count := np.count_nonzero(at := steps == step)) >= _FEWEST_AT_A_LEVEL and (size := np.median(sizes[at])):
+            table.append((levels[at].mean(), math.log(size), math.sqrt(count)))
+    if len(table) < 2:
+        return 0.0
+    level, logs, weights = np.transpose(table)
+    return float(np.polyfit(level - level.mean(), logs, 1, w=weights)[0])
+
+
+def _growth(exact: Array, slope: float) -> Array:
+    """Each ray's noise over that of the least attenuated."""
+    low, high = np.percentile(exact, _SPAN)
+    logs = np.minimum(max(slope, 0) * (np.clip(exact, low, high) - low), math.log(_MOST_GROWTH))
+    return np.asarray(np.exp(logs), np.float32)
 
 
 def _bands(shape: tuple[int, ...]) -> Indices:
@@ -63,13 +103,12 @@ def _band_counts(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _band_powers(rays: Array) -> Doubles:
-    """1 for white noise of unit variance. Differences between views remove stripes, and what changes smoothly."""
-    order, detector = min(_ORDER, len(rays) - 1), rays.shape[1:]
-    terms = fft.dctn(np.diff(rays, order, axis=0), axes=range(1, rays.ndim), norm="ortho")
-    powers = np.mean(np.square(terms), axis=0, dtype=np.float64) / math.comb(2 * order, order)
+    """Of the noise in these rays. If it is white, each is its variance."""
+    terms = fft.dctn(_between_views(rays), axes=range(1, rays.ndim), norm="ortho")
+    powers, detector = np.mean(np.square(terms, dtype=np.float64), axis=0), rays.shape[1:]
     bands = _bands(detector).ravel()[1:]  # A flickering beam lands in the first term, and hardly touches the image.
     means = np.bincount(bands, powers.ravel()[1:]) / np.bincount(bands)
-    return np.asarray(np.maximum(means, 1e-12).reshape(_band_counts(detector)))
+    return np.asarray(np.maximum(means, 1e-60).reshape(_band_counts(detector)))
 
 
 def _modelled(deviations: Array, powers: Doubles) -> NoiseModel:

@@ -1,11 +1,11 @@
-"""The bias and variance of ridge regression, with no matrix formed. docs/theory.md derives them.
+"""The bias and variance of an estimator, with no matrix formed. docs/theory.md derives those of ridge.
 
-With S = XᵀX and S_τ = S + τI, the estimate from ``y = Xβ* + noise`` has the mean S_τ⁻¹Sβ*. If the noise has
-the diagonal covariance Σ, the estimate has the covariance S_τ⁻¹XᵀΣXS_τ⁻¹. The estimate is linear in y, so the
+With S = XᵀX and S_τ = S + τI, ridge's estimate from ``y = Xβ* + noise`` has the mean S_τ⁻¹Sβ*. If the noise has
+the covariance Σ, the estimate has the covariance S_τ⁻¹XᵀΣXS_τ⁻¹. The estimate is linear in y, so the
 mean is the estimate from Xβ* alone, and estimates from noise alone are draws with that covariance.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -15,19 +15,18 @@ Estimator = Callable[[Vector], Vector]
 """From y to β̂, or to a stack of β̂ at several τ."""
 
 
-def ridge_bias(estimator: Estimator, exact: Vector, truth: Vector) -> Vector:
-    """E[β̂] − β*, given `exact` = Xβ*."""
-    return estimator(exact) - truth
+def linear_variance(estimator: Estimator, noises: Iterable[Vector]) -> np.ndarray:
+    """The diagonal of Cov[β̂], if β̂ is linear in y. From n `noises`, each entry has a relative error of √(2/n)."""
+    count, total = 0, np.zeros(())
+    for noise in noises:
+        count, total = count + 1, total + np.square(estimator(noise), dtype=np.float64)
+    return np.asarray(total / count)
 
 
-def ridge_variance(estimator: Estimator, deviations: Vector, probes: int) -> np.ndarray:
-    """The diagonal of Cov[β̂], where `deviations` is √Σ. Each entry has a relative error of √(2/probes)."""
-    total = sum(np.square(estimator(probe), dtype=np.float64) for probe in _probes(deviations, probes))
-    return np.asarray(total / probes)
-
-
-def _probes(deviations: Vector, count: int) -> Iterator[Vector]:
-    """Random signs have the covariance of Gaussian noise, and scatter no more than it does."""
-    generator = np.random.default_rng(0)
-    for _ in range(count):
-        yield deviations * (2 * generator.integers(0, 2, deviations.shape, np.int8) - 1)
+def mean_and_variance(estimator: Estimator, exact: Vector, noises: Iterable[Vector]) -> tuple[np.ndarray, np.ndarray]:
+    """Of any estimator, over `exact` = Xβ* plus each of two or more `noises`, by Welford's update."""
+    count, mean, squares = 0, np.zeros(()), np.zeros(())
+    for count, noise in enumerate(noises, 1):
+        step = estimator(exact + noise).astype(np.float64) - mean
+        mean, squares = mean + step / count, squares + step**2 * (1 - 1 / count)
+    return mean, squares / (count - 1)

@@ -12,10 +12,11 @@ from ctridge.outputs.tables import write_csv
 from ctridge.outputs.tiff import TiffFile
 from ctridge.result import Sweep, Uncertainty
 
+CURVES = "bias_variance.png", "bias_variance.csv"
 FOLDERS = {
     "sweep": ("grid.png", "panels.tif", "results.csv", "curves.png"),
     "compare": ("grid.png", "panels.tif", "results.csv"),
-    "uncertainty": ("maps.png", "std.tif", "bias.tif", "bias_variance.png", "bias_variance.csv"),
+    "uncertainty": ("maps.png", "std.tif", "bias.tif", *CURVES),
 }
 
 
@@ -38,9 +39,7 @@ def save_uncertainty(found: Uncertainty, destination: Destination) -> list[Path]
     from ctridge.figures.uncertainty import draw_maps, draw_trade_off
 
     save_map = partial(TiffFile.save, pixel_size=found.result.pixel_size, settings=found.result.settings())
-    writers: list[Writer] = [
-        *(partial(save_map, values=values) for values in (found.std, found.bias)),
-        partial(write_png, pixels=draw_trade_off(found)),
-        partial(write_csv, records=found.records()),
-    ]
+    writers: list[Writer] = [partial(save_map, values=values) for values in (found.std, found.bias)]
+    if found.taus.size:
+        writers += [partial(write_png, pixels=draw_trade_off(found)), partial(write_csv, records=found.records())]
     return write_folder(destination, draw_maps(found), writers)

@@ -136,7 +136,8 @@ def _over_views(most: Problem, whole: Slice, counts: list[int], method: Method, 
         return slice_result(problem, settled, solution), solution.values
 
     panels, noise = [Panel(solved(count)[0], "views") for count in counts], measured_noise(judge_of(most, whole, tick))
-    verdicts = judge_counts(whole, counts, lambda count: solved(count)[1], most.shown, noise)
+    linear = method.estimate == "pilot"  # The pilot can judge only those.
+    verdicts = judge_counts(whole, counts, lambda count: solved(count)[1], most.shown, noise, linear)
     for place, (error, loss) in enumerate(verdicts):
         panels[place] = replace(panels[place], estimated_error=error and error / most.region.pixel_width, loss=loss)
     if most.region.reference is not None:

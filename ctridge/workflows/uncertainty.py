@@ -1,36 +1,32 @@
-"""Noise and bias maps of a ridge image, and bias and variance against τ."""
+"""An image's noise, bias and resolution, and ridge's bias and variance against τ."""
 
-import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
-from ctridge.arrays import Array, Doubles, Indices
+from ctridge.arrays import Array, Doubles
 from ctridge.calibration.grid import fit_to
-from ctridge.errors import check_number
+from ctridge.errors import check_choice, check_number
+from ctridge.geometry.angles import direction_ranks
 from ctridge.limits import MAX_NOISE
+from ctridge.methods.method import Method
 from ctridge.methods.ridge import Ridge
-from ctridge.methods.table import take_method
-from ctridge.progress import Progress, Tick, no_progress, no_tick
+from ctridge.methods.table import METHODS, take_method
+from ctridge.progress import Progress, Tick, no_progress
 from ctridge.projection.threads import single_blas_thread
-from ctridge.quality.judge import sampled_pixels
-from ctridge.quality.ray_noise import ray_deviations, within_photon_counting
+from ctridge.quality.judge import Judge
+from ctridge.quality.noise_model import NoiseModel, measured_noise
 from ctridge.quality.reference import true_slice
+from ctridge.quality.resolution import ring_correlation
 from ctridge.quality.search import two_digits
-from ctridge.regression.bias_variance import ridge_bias, ridge_variance
 from ctridge.result import Uncertainty
 from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice
 from ctridge.volume.problem import Problem
-from ctridge.workflows.steps import judge_of, posed, slice_result
+from ctridge.workflows.repeats import Repeats
+from ctridge.workflows.steps import check_sign, judge_of, posed, slice_result
 
-# Probes times pixels, and the fewest and the most probes.
-_MAP_PROBES, _CURVE_PROBES = (2_000_000, 8, 200), (40_000, 1, 50)
-_POOLED_PROBES, _POOLED_SLICES = 200, 3
-_PROBE_TOLERANCE = 1e-4
 _RUNGS_PER_DECADE, _DECADES = 3, 2
 
 
@@ -39,55 +35,79 @@ def uncertainty(
     tau: float | str | None = None,
     noise: float | None = None,
     *,
+    method: str = "ridge",
     progress: Progress = no_progress,
     **options: Any,
 ) -> Uncertainty:
-    """The standard deviation and bias of ridge at `tau` (default: "auto") on one row (default: the middle).
+    """The standard deviation, bias and resolution of `method`'s image of one row (default: the middle).
 
     `noise` is the standard deviation of every line integral, after any binning. By default each ray's is estimated
-    from the scan. Without a reference, the pilot stands in for the truth. `options` are those of `reconstruct`.
+    from the scan, with its correlation. Without a reference, the pilot stands in for the truth. `tau` and `options`
+    are those of `reconstruct`.
     """
-    probe_tolerance = options.get("tol") or _PROBE_TOLERANCE
-    ridge = take_method(options, method=Ridge.name, tau=tau, sigma=None)
-    assert isinstance(ridge, Ridge)
+    check_choice("method", method, METHODS)
+    tolerance, recipe = options.get("tol"), take_method(options, method=method, tau=tau)
     if noise is not None:
         check_number("noise", noise, 0, MAX_NOISE)
     with single_blas_thread():
-        problem, whole = posed(scan, 3, [ridge], **options)
+        problem, whole = posed(scan, 3, [recipe], **options)
+        check_sign(problem, recipe)
         one, region = whole.select(problem.views), problem.region
         with progress("Solving", None) as tick:
-            judge = judge_of(problem, one, tick)
-            automatic = ridge.choose(judge)
-            ridge = automatic if ridge.open else ridge
-            solve, rough = ridge.prepare(one.projector), ridge.using(tol=probe_tolerance)
-            result = slice_result(problem, ridge, solve(one, tick))
-            truth = _truth(problem, judge.pilot)
-            exact = one.projector.forward(truth)
-            bias = ridge_bias(lambda rays: solve(replace(one, sinogram=rays), tick).values, exact, truth)
-            if noise is None:  # All of the scan's views tell more about it than the chosen ones do.
-                every = ray_deviations(whole.sinogram)
-                every = every if judge.knows_noise else within_photon_counting(every, whole.sinogram)
-                deviations = every[problem.views]
-            else:
-                deviations = np.full_like(one.sinogram, noise)
-            taus, inside = _ladder(automatic.tau, ridge.tau), np.zeros_like(truth)
-            fit_to(problem.picked(inside), region.size)[:] = 1
-            pixels, probes = sampled_pixels(inside), _probe_count(region.size, *_CURVE_PROBES)
-            biases = ridge_bias(partial(_at_each_tau, ridge, one, taus, pixels, tick), exact, truth.ravel()[pixels])
-            variances = ridge_variance(partial(_at_each_tau, rough, one, taus, pixels, tick), deviations, probes)
-        std = _std(problem, one, rough, deviations, progress)
-    curves = (part.mean(axis=1) / region.pixel_width**2 for part in (np.square(biases, dtype=np.float64), variances))
-    maps, extremes = (
-        (region.finish(std), region.finish(problem.picked(bias))),
-        (float(deviations.min()), float(deviations.max())),
-    )
-    return Uncertainty(scan.name, result, *maps, region.reference is None, extremes, taus, *curves)
+            # As in `reconstruct`, what needs many solves is done on one row of a cone, unless a prior ties the slices.
+            flat = whole.sinogram.ndim == 3 and not recipe.couples
+            thin = problem.with_views(None).slices(region.rows)[0] if flat else whole
+            fullest = judge_of(problem, thin, tick)
+            all_views = one.beam.views == whole.beam.views
+            judge = fullest if all_views else judge_of(problem, thin.select(problem.views), tick)
+            settled = recipe.settled(judge)
+            result = slice_result(problem, settled, settled.solve(one, tick))
+            halves = _halves(problem, one, settled, tick)
+            repeats = _repeats(problem, judge_of(problem, whole, tick) if flat else fullest, noise, tolerance)
+            taus = bias_squared = variance = np.zeros(0)
+            if has_curves(recipe):
+                assert isinstance(settled, Ridge)
+                taus = _ladder(settled.tau if "tau" in recipe.open else settled.choose(judge).tau, settled.tau)
+                quick = _repeats(problem, fullest, noise, tolerance) if flat else repeats
+                curves = quick.curves(settled, taus, region.size, tick)
+                bias_squared, variance = (part / region.pixel_width**2 for part in curves)
+        std, bias = map(region.finish, repeats.maps(settled, progress))
+    if flat and variance.any():  # A slice of a cone averages the noise of several rows.
+        variance *= np.mean(np.square(std, dtype=np.float64)) / variance[taus == settled.tau]
+    extremes = float(repeats.noise.deviations.min()), float(repeats.noise.deviations.max())
+    found = Uncertainty(scan.name, result, std, bias, region.reference is None, extremes, taus, bias_squared, variance)
+    return replace(found, halves=halves, frc=halves and ring_correlation(*halves))
 
 
-def _truth(problem: Problem, pilot: Array) -> Array:
+def has_curves(method: Method) -> bool:
+    """Ridge solves all τ on one pass. Another method would take a solve for each, judged by a pilot like itself."""
+    return isinstance(method, Ridge) and not method.sigma
+
+
+def _repeats(problem: Problem, judge: Judge, noise: float | None, tolerance: float | None) -> Repeats:
+    """The `judge` has all of the scan's views, which tell more about its object and its noise than the chosen ones."""
+    whole = judge.slice
+    rays = measured_noise(judge) if noise is None else NoiseModel(np.full_like(whole.sinogram, noise))
+    shown = problem.shown if whole.sinogram.ndim == 3 else 0
+    truth = _truth(problem, judge.pilot, shown)
+    return Repeats(whole.select(problem.views), truth, shown, rays.select(problem.views), tolerance)
+
+
+def _halves(problem: Problem, one: Slice, method: Method, tick: Tick) -> tuple[Array, Array] | None:
+    """The user's image from every other direction, and from the rest. Twin views in both would share their streaks."""
+    odd, images = direction_ranks(one.beam.angles, one.beam.period) % 2 == 1, []
+    if not odd.any():
+        return None
+    for half in (~odd, odd):
+        weaker = method.using(tau=method.tau and method.tau * float(half.mean()))  # Fewer views weigh less against it.
+        images.append(slice_result(problem, weaker, weaker.solve(one.select(np.flatnonzero(half)), tick)).image)
+    return images[0], images[1]
+
+
+def _truth(problem: Problem, pilot: Array, shown: int) -> Array:
     """The pilot fills in whatever the reference does not cover."""
     scan, region, truth = problem.known.scan, problem.region, pilot.copy()
-    for place, image in enumerate(truth.reshape(-1, *truth.shape[-2:]), -problem.shown):
+    for place, image in enumerate(truth.reshape(-1, *truth.shape[-2:]), -shown):
         row = region.rows[0] + place * region.rows.step
         if 0 <= row < scan.rows and (true := true_slice(scan, row, region.size, region.rows.step)) is not None:
             fit_to(image, region.size)[:] = true * np.float32(region.pixel_width)
@@ -97,32 +117,3 @@ def _truth(problem: Problem, pilot: Array) -> Array:
 def _ladder(automatic: float, shown: float) -> Doubles:
     rungs = np.arange(-_DECADES * _RUNGS_PER_DECADE, _DECADES * _RUNGS_PER_DECADE + 1) / _RUNGS_PER_DECADE
     return np.unique([shown, *(two_digits(automatic * 10**rung) for rung in rungs)])
-
-
-def _probe_count(size: float, budget: int, fewest: int, most: int) -> int:
-    return min(max(math.ceil(budget / size**2), fewest), most)
-
-
-def _at_each_tau(ridge: Ridge, one: Slice, taus: Doubles, pixels: Indices, tick: Tick, rays: Array) -> Array:
-    """As (τ, pixel)."""
-    fits = dict(ridge.samples(replace(one, sinogram=rays), taus.tolist(), tick, pixels))
-    return np.stack([fits[index].values for index in range(taus.size)])
-
-
-def _std(problem: Problem, one: Slice, ridge: Ridge, deviations: Array, progress: Progress) -> Array:
-    """A large image gets few probes, and makes up for them by pooling neighbours, whose variances are alike."""
-    slices = slice(max(problem.shown - _POOLED_SLICES // 2, 0), problem.shown + _POOLED_SLICES // 2 + 1)
-    pooled = len(range(math.prod(one.beam.image_shape[:-2]))[slices])
-    solve, probes = ridge.prepare(one.projector), _probe_count(one.beam.size * pooled**0.5, *_MAP_PROBES)
-    with progress("Noise probes", probes) as tick:
-
-        def estimator(rays: Array) -> Array:
-            tick()
-            return solve(replace(one, sinogram=rays), no_tick).values.reshape(-1, *one.beam.image_shape[-2:])[slices]
-
-        variance = ridge_variance(estimator, deviations, probes).mean(axis=0)
-    if (
-        probes := probes * pooled
-    ) < _POOLED_PROBES:  # A Gaussian of width σ pools 4πσ² pixels; twice that allows for their correlation.
-        variance = gaussian_filter(variance, np.sqrt(_POOLED_PROBES / probes / (2 * np.pi)))
-    return np.asarray(np.sqrt(variance), np.float32)
