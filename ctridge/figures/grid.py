@@ -95,7 +95,8 @@ def _cell(panel: Panel, sweep: Sweep) -> _Cell:
     if panel.varied in ("method", "views"):
         lines.insert(0, [("{}", result.recipe.caption()), ("{:.2g} s", panel.seconds)])
     if panel.varied == "views":
-        lines[-1][0] = "loses {}", None if panel.best else panel.loss
+        lines[0].append(lines[-1][-1])
+        lines[-1] = [("loses {}", None if panel.best else panel.loss)]
     texts = ["   ".join(form.format(value) for form, value in line if value is not None) for line in lines]
     title, mark = label(panel), None
     if panel.best:

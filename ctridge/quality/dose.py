@@ -63,7 +63,7 @@ def judge_counts(
     doubt = noisiness * math.hypot(_NOISE_DOUBT, 2 / math.sqrt(held.sinogram.shape[0] * beam.columns))
     wedge = min(widest_gap(beam.angles, period) for period in (180, 360)) > max(_SMALL_WEDGE, 720 / beam.views)
     best = min(counts[::-1], key=errors.__getitem__)
-    pairs = [(errors[count] - errors[best], apart(count, best)) for count in counts]
+    pairs = [(errors[count] - errors[best], apart(min(count, best), best)) for count in counts]
     # A linear method's streaks and noise lie along its own views, where the unused ones see too little of them.
     excesses = [(max(pair) if linear else pair[0], min(pair), max(pair)) for pair in pairs]
     return _verdicts(excesses, errors[best], doubt, wedge, int(covered.sum()))
@@ -71,7 +71,7 @@ def judge_counts(
 
 def _leaving_views(beam: Beam, ranks: Indices, counts: Sequence[int]) -> tuple[list[int], Indices]:
     """The first few `counts` that together leave enough directions unused, and the views in those."""
-    judged, unused = [], np.ones(ranks.max() + 1, bool)
+    judged, unused = list[int](), np.ones(ranks.max() + 1, bool)
     for count in counts:
         fewer = unused.copy()
         fewer[ranks[choose_views(beam.angles, count, beam.period)]] = False

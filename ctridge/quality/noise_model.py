@@ -44,7 +44,7 @@ def measured_noise(judge: Judge) -> NoiseModel:
     if one.beam.columns < 4 or not np.diff(one.sinogram, axis=0).any():
         return NoiseModel(np.zeros_like(one.sinogram))
     exact = one.projector.forward(judge.pilot)
-    residual = one.sinogram - exact
+    residual: Array = one.sinogram - exact
 
     def shaped(slope: float) -> Array:
         deviations = _growth(exact, slope)
@@ -54,7 +54,7 @@ def measured_noise(judge: Judge) -> NoiseModel:
     # With few views the pilot fits some of the noise too. A second pilot, of known noise, shows how much and where.
     noise = _modelled(first, _band_powers(residual / first)).draw(np.random.default_rng(0))
     second = Judge(replace(one, sinogram=exact + noise), judge.tick, judge.signed).pilot
-    left = exact + noise - one.projector.forward(second)
+    left: Array = exact + noise - one.projector.forward(second)
     deviations = shaped(slope + _slope(noise, exact) - _slope(left, exact))
     kept = _band_powers(left / deviations) / _band_powers(noise / deviations)
     return _modelled(deviations, _band_powers(residual / deviations) / np.maximum(kept, _LEAST_KEPT))
@@ -117,4 +117,5 @@ def _modelled(deviations: Array, powers: Doubles) -> NoiseModel:
     for axis in range(powers.ndim):
         ceiling = np.minimum.accumulate(ceiling, axis)
     spectrum = np.minimum(powers, ceiling).ravel()[_bands(deviations.shape[1:])]
-    return NoiseModel(deviations * np.float32(math.sqrt(spectrum.mean())), np.float32(spectrum / spectrum.mean()))
+    power = float(spectrum.mean())
+    return NoiseModel(deviations * math.sqrt(power), (spectrum / power).astype(np.float32))
