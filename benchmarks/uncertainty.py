@@ -1,6 +1,6 @@
 """The noise that `uncertainty` states, over that of repeated simulated scans and over what halves of real scans show.
 
-Arguments choose among `simulated` and the names of the real scans.
+Arguments choose among `simulated` and the names of the real scans, and for those between `ridge` and `tv`.
 """
 
 import logging
@@ -14,9 +14,9 @@ from timing import real_scan
 
 from ctridge import load_scan, reconstruct, uncertainty
 from ctridge.frames import Frames
-from ctridge.geometry.angles import direction_ranks
 from ctridge.progress import no_tick
 from ctridge.quality.noise_model import measured_noise
+from ctridge.quality.resolution import split_views
 from ctridge.simulate.scans import simulate_scan
 from ctridge.workflows.steps import judge_of, posed
 
@@ -74,10 +74,10 @@ def real(name: str, method: str) -> None:
     found = uncertainty(scan, method=method, **options)
     problem, whole = posed(scan, 1, [found.result.recipe], **options)
     judge, half = judge_of(problem, whole, no_tick), found.result.recipe.using(tau=found.result.tau / 2)
-    odd, exact = direction_ranks(whole.beam.angles, whole.beam.period) % 2, whole.projector.forward(judge.pilot)
+    exact = whole.projector.forward(judge.pilot)
 
     def difference(rays: np.ndarray) -> np.ndarray:
-        halves = (replace(whole, sinogram=rays).select(np.flatnonzero(odd == side)) for side in (0, 1))
+        halves = (replace(whole, sinogram=rays).select(views) for views in split_views(whole.beam))
         return np.subtract(*(half.solve(one, no_tick).values for one in halves)) / 2
 
     streaks = difference(exact)
@@ -100,5 +100,5 @@ if __name__ == "__main__":
         "\n| Scan | Method | Std | Over split half | Like for like | Across slices | Resolution |\n" + "|---" * 7 + "|"
     )
     for name in filter(REAL.__contains__, chosen):
-        for method in ("ridge", "tv"):
+        for method in [one for one in ("ridge", "tv") if one in chosen] or ("ridge", "tv"):
             real(name, method)

@@ -184,7 +184,7 @@ class Uncertainty:
     """At each of `taus`, as a mean over the pixels."""
     variance: Doubles
     halves: tuple[Array, Array] | None = field(default=None, repr=False)
-    """The images from every other direction and from the rest. None if the views have one direction."""
+    """The images from every other view and from the rest. None if the views have one direction."""
     frc: "RingCorrelation | None" = field(default=None, repr=False)
     """Their Fourier ring correlation."""
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctridge.quality.resolution import ring_correlation
+from ctridge import ParallelBeam
+from ctridge.quality.resolution import ring_correlation, split_views
 
 
 def pair(size, limit, seed=0):
@@ -26,6 +27,11 @@ def test_images_that_share_all_or_nothing():
     assert ring_correlation(*pair(64, -1)).cutoff is None
     assert ring_correlation(*np.zeros((2, 64, 64))).cutoff is None
     assert ring_correlation(*pair(7, 1)) is None
+
+
+@pytest.mark.parametrize(("views", "even"), [(6, [0, 2, 3, 5]), (7, [0, 2, 4, 6]), (8, [0, 2, 4, 6])])
+def test_a_full_turn_splits_into_alternate_views_with_their_opposites(views, even):
+    assert split_views(ParallelBeam(8, np.arange(views) * 360 / views, 8))[0].tolist() == even
 
 
 @given(st.integers(8, 40), st.floats(1e-6, 1e6), st.floats(-100, 100))

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from ctridge.arrays import Array, Doubles
+from ctridge.arrays import Array, Doubles, Indices
+from ctridge.geometry import Beam
+from ctridge.geometry.angles import direction_ranks
 from ctridge.geometry.spacing import fade
 
 _MOST_RINGS, _SMALLEST = 64, 8
@@ -32,6 +34,17 @@ class RingCorrelation:
         if ring in (0, margins.size):
             return 0.5 if ring else None
         return float(np.interp(0, margins[[ring, ring - 1]], self.frequencies[[ring, ring - 1]]))
+
+
+def split_views(beam: Beam) -> tuple[Indices, Indices]:
+    """Every other view, and the rest. A repeated or opposite view goes with its twin, or both would share its streaks.
+
+    They alternate in the scan's order. In that of directions, a full turn may split into its two half turns, which
+    differ by drift and by any error of the center.
+    """
+    ranks = direction_ranks(beam.angles, beam.period)
+    odd = np.argsort(np.argsort(np.unique(ranks, return_index=True)[1]))[ranks] % 2 == 1
+    return np.flatnonzero(~odd), np.flatnonzero(odd)
 
 
 def ring_correlation(one: Array, other: Array) -> RingCorrelation | None:

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ctridge.arrays import Array, Doubles
+from ctridge.arrays import Array, Doubles, Indices
 from ctridge.calibration.grid import fit_to
 from ctridge.errors import check_choice, check_number
-from ctridge.geometry.angles import direction_ranks
 from ctridge.limits import MAX_NOISE
 from ctridge.methods.method import Method
 from ctridge.methods.ridge import Ridge
@@ -18,7 +17,7 @@ from ctridge.projection.threads import single_blas_thread
 from ctridge.quality.judge import Judge
 from ctridge.quality.noise_model import NoiseModel, measured_noise
 from ctridge.quality.reference import true_slice
-from ctridge.quality.resolution import ring_correlation
+from ctridge.quality.resolution import ring_correlation, split_views
 from ctridge.quality.search import two_digits
 from ctridge.result import Uncertainty
 from ctridge.scan import Scan
@@ -94,14 +93,12 @@ def _repeats(problem: Problem, judge: Judge, noise: float | None, tolerance: flo
 
 
 def _halves(problem: Problem, one: Slice, method: Method, tick: Tick) -> tuple[Array, Array] | None:
-    """The user's image from every other direction, and from the rest. Twin views in both would share their streaks."""
-    odd, images = direction_ranks(one.beam.angles, one.beam.period) % 2 == 1, []
-    if not odd.any():
-        return None
-    for half in (~odd, odd):
-        weaker = method.using(tau=method.tau and method.tau * float(half.mean()))  # Fewer views weigh less against it.
-        images.append(slice_result(problem, weaker, weaker.solve(one.select(np.flatnonzero(half)), tick)).image)
-    return images[0], images[1]
+    def image(views: Indices) -> Array:
+        weaker = method.using(tau=method.tau and method.tau * views.size / one.beam.views)  # As they weigh less.
+        return slice_result(problem, weaker, weaker.solve(one.select(views), tick)).image
+
+    even, odd = split_views(one.beam)
+    return (image(even), image(odd)) if odd.size else None
 
 
 def _truth(problem: Problem, pilot: Array, shown: int) -> Array:
