@@ -19,6 +19,7 @@ from ctridge.simulate.scans import simulate_scan
     ("method", "photons", "beam", "counts", "enough"),
     [
         ("tv", 1e7, {}, [12, 24, 48, 96, 192], (24, 48)),  # The pixel grid limits it, so "all views" is wrong.
+        ("tv", 500, {"rows": 3}, [12, 24, 48], (48,)),
         ("fbp", 500, {}, [24, 48, 96, 192], (192,)),
         ("fbp", 1e7, {"fan": (100, 150)}, [50, 100, 190, 400], (100, 190)),
         ("fbp", 1e7, {"cone": (100, 150), "rows": 4}, [25, 50, 100, 200], (100, 200)),

@@ -120,6 +120,14 @@ def test_the_noise_is_as_correlated_as_the_detector_makes_it():
         assert found == pytest.approx(true, abs=0.1)
 
 
+def test_tv_across_slices_scatters_as_stated():
+    first, *others = (simulate_scan(24, 30, rows=5, photons=2e3, seed=seed) for seed in range(4))
+    plain = {"slices": 2, "no_check": True, "no_correct": "all", "threads": 1}
+    found = uncertainty(first, method="tv", **plain)
+    images = [reconstruct(scan, "tv", found.result.tau, **plain).image for scan in others]
+    assert found.rms_std == pytest.approx(np.sqrt(np.var(images, axis=0, ddof=1).mean()), rel=0.2)
+
+
 def test_fewer_photons_resolve_less():
     fine, coarse = (uncertainty(simulate_scan(64, 120, photons=photons), method="fbp") for photons in (1e6, 100))
     assert fine.resolution < 2.5 < 4 < coarse.resolution

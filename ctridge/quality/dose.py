@@ -20,7 +20,7 @@ from ctridge.quality.noise_model import NoiseModel
 from ctridge.solvers.slice import Slice
 
 _LEAST_UNUSED = 0.25  # Of the directions. Fewer lie in the widest gaps of an image's own, where it is at its worst.
-_NOISE_DOUBT, _NOISE_RAYS = 0.1, 200_000
+_NOISE_DOUBT, _NOISE_RAYS = 0.2, 200_000  # The doubt is of its variance.
 _DOUBT = 2.0  # Measured: aliasing adds to the residual, and detail finer than the detector's is missing from it.
 _SMALL_WEDGE = 5.0  # Degrees.
 
@@ -61,12 +61,16 @@ def judge_counts(
     for count in set(counts) - set(judged):
         errors[count] = errors[last] - share * (apart(last, beam.views) - apart(count, beam.views))
     doubt = noisiness * math.hypot(_NOISE_DOUBT, 2 / math.sqrt(held.sinogram.shape[0] * beam.columns))
+    # No view shows the error in a missing wedge.
     wedge = min(widest_gap(beam.angles, period) for period in (180, 360)) > max(_SMALL_WEDGE, 720 / beam.views)
     best = min(counts[::-1], key=errors.__getitem__)
     pairs = [(errors[count] - errors[best], apart(min(count, best), best)) for count in counts]
     # A linear method's streaks and noise lie along its own views, where the unused ones see too little of them.
     excesses = [(max(pair) if linear else pair[0], min(pair), max(pair)) for pair in pairs]
-    return _verdicts(excesses, errors[best], doubt, wedge, int(covered.sum()))
+    # For that reason its error may also be as large as the noise that its change from fewer views implies.
+    own = apart(last, best) * last / (best - last) if linear and best > last else 0.0
+    ceiling = math.inf if wedge else (max(errors[best], own, 0) + doubt) * _DOUBT
+    return _verdicts(excesses, errors[best], doubt, ceiling, int(covered.sum()))
 
 
 def _leaving_views(beam: Beam, ranks: Indices, counts: Sequence[int]) -> tuple[list[int], Indices]:
@@ -98,17 +102,16 @@ def _energy(held: Slice, shown: int) -> Callable[[Array], float]:
 
 
 def _verdicts(
-    excesses: Sequence[tuple[float, float, float]], floor: float, doubt: float, wedge: bool, pixels: int
+    excesses: Sequence[tuple[float, float, float]], floor: float, doubt: float, ceiling: float, pixels: int
 ) -> list[Verdict]:
     """From the best image's squared error, the `floor`, and each one's likely, least and most excess over it.
 
-    The noise cancels in those, but leaves the floor in `doubt`. No view shows the error in a missing `wedge`.
+    The noise cancels in those, but leaves the floor in `doubt`. It is no more than the `ceiling`.
     """
-    largest = math.inf if wedge else (max(floor, 0) + doubt) * _DOUBT
-    floors = max(floor, doubt / 2), largest, (floor - doubt) / _DOUBT
+    floors = max(floor, doubt / 4), ceiling, (floor - doubt) / _DOUBT
     return [
         Verdict(
-            math.sqrt((floor + excess[0]) / pixels) if floor + excess[0] > 2 * doubt and not wedge else None,
+            math.sqrt((floor + excess[0]) / pixels) if floor + excess[0] > doubt and ceiling < math.inf else None,
             Loss(*map(decibels, excess, floors)),
         )
         for excess in excesses
