@@ -10,12 +10,12 @@ from scipy.ndimage import gaussian_filter1d
 
 from ctridge.arrays import Array, Doubles, Indices
 from ctridge.quality.judge import Judge
-from ctridge.quality.ray_noise import within_photon_counting
+from ctridge.quality.ray_noise import ray_deviations, within_photon_counting
 
 _BANDS = 3, 8  # Of spatial frequency: across rows, and along them.
 _ORDER = 4  # Of the differences between views.
 _SHARED = 2.5  # Neighbouring differences share views, so it takes this many to make one independent sample.
-_LEAST_KEPT = 0.3
+_LEAST_KEPT, _WHITE, _AGREEING = 0.3, 2.0, 0.15
 _SPAN = 0.5, 99.5  # The percentiles of the line integrals between which noise grows.
 _LEVELS, _FEWEST_AT_A_LEVEL, _SMOOTHING, _MOST_GROWTH = 8, 30, 2.0, 1000
 
@@ -57,7 +57,12 @@ def measured_noise(judge: Judge) -> NoiseModel:
     left: Array = exact + noise - one.projector.forward(second)
     deviations = shaped(slope + _slope(noise, exact) - _slope(left, exact))
     kept = _band_powers(left / deviations) / _band_powers(noise / deviations)
-    return _modelled(deviations, _band_powers(residual / deviations) / np.maximum(kept, _LEAST_KEPT))
+    model = _modelled(deviations, _band_powers(residual / deviations) / np.maximum(kept, _LEAST_KEPT))
+    if model.spectrum is None:  # White noise shows at the finest scale too, unless the object passes for it there.
+        ratios = ray_deviations(one.sinogram) / model.deviations
+        if np.abs(ratios - 1).mean() < _AGREEING:
+            return NoiseModel(model.deviations * np.sqrt(ratios))
+    return model
 
 
 def _between_views(rays: Array) -> Array:
@@ -113,7 +118,10 @@ def _band_powers(rays: Array) -> Doubles:
 
 def _modelled(deviations: Array, powers: Doubles) -> NoiseModel:
     """A detector's blur makes the noise fall with frequency. Where it rises by more than chance, that is the object."""
-    ceiling = powers * (1 + math.sqrt(2 * _SHARED * powers.size / deviations.size))
+    chance = math.sqrt(2 * _SHARED * powers.size / deviations.size)
+    if powers.std() < _WHITE * chance * powers.mean():  # A small scan's least band is too low by chance.
+        return NoiseModel(deviations * math.sqrt(powers.mean()))
+    ceiling = powers * (1 + chance)
     for axis in range(powers.ndim):
         ceiling = np.minimum.accumulate(ceiling, axis)
     spectrum = np.minimum(powers, ceiling).ravel()[_bands(deviations.shape[1:])]
