@@ -45,7 +45,7 @@ class Edges:
         self.dual = np.zeros((planes, rows + 2, 2 * start.ndim, columns + 2), np.float32)
         self._links = np.zeros(planes + 1, np.float32)
         self._links[1:-1] = 1 if links is None else links
-        self._axes = start.ndim if links is None else 2 + float(self._links.max()) ** 2
+        self.axes = start.ndim if links is None else 2 + float(self._links.max()) ** 2
         self._threads = max(1, min(threads, planes * rows, start.size // _PIXELS_PER_THREAD))
         self._bands = list(pairwise(np.linspace(0, planes * rows, self._threads + 1).astype(int).tolist()))
 
@@ -60,7 +60,7 @@ class Edges:
         `primal` is the image's step size. The dual's takes `share` of what keeps the method stable.
         """
         # The differences have a squared norm of 8 for each axis, and the dual holds TV's factor √½.
-        size = share / (8 * self._axes * primal)
+        size = share / (8 * self.axes * primal)
         numbers = np.array([max(weight * math.sqrt(0.5), 1e-18), size, primal, floor], np.float32)
         for is_dual in (True, False):
             run_all(partial(self._half_step, is_dual, pull, numbers), self._bands, self._threads)

@@ -72,6 +72,8 @@ class Descent:
         # Measured: the best step falls as τ^−¾, and shrinking it as the solve goes on calms the flat regions.
         strength = min(max(tau / self.typical_tau, 1e-3), 1e3)
         first = _FIRST_STEP / self._method.projector.geometry.views * strength**-0.75
+        if self._links is not None:  # A third axis shortens TV's dual step, which a shorter primal one makes up for.
+            first *= 2 / edges.axes
         done, converged, objective = 0, False, math.inf
         while done < limit and not converged:
             before, steps = edges.image.copy(), min(_STEPS_PER_TEST, limit - done)
