@@ -93,6 +93,13 @@ def test_sweep_and_compare_show_the_slice_of_the_volume(report, run):
     assert distance(found.winner.result.image, whole[9]) < 0.01
 
 
+def test_compare_passes_the_options_to_the_methods_that_take_them(report):
+    record = report("compare --bin 6 --per-slice --weights none")
+    taken = {one["method"] for one in record["panels"] if one.get("per_slice") and one["weights"] == "none"}
+    assert {"kernel", "tv"} <= taken
+    assert ("--per-slice" in record["command"]) == (record["method"] in taken)
+
+
 def test_time_steps_and_earlier_work_are_solved_slice_by_slice():
     scan, alone = scan_of(ROWS[:, :3], ANGLES), reconstruct(scan_of(ROWS[:, 1], ANGLES), "tv", 0.3).image
     assert distance(reconstruct(scan, "tv", 0.3).image[1], alone) > 0.02

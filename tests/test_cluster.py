@@ -27,18 +27,18 @@ def local(tmp_path_factory):
         yield started
 
 
-def through(run, local, words):
+def through(run, local, words, limit=0):
     run(f"reconstruct {words} -o here.npy --overwrite")
     run(f"reconstruct {words} -o there.npy --overwrite --scheduler {local.scheduler_address}")
-    np.testing.assert_array_equal(np.load("there.npy"), np.load("here.npy"))
+    assert distance(np.load("there.npy"), np.load("here.npy")) <= limit
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--method kernel", "--method tv --bin 2", "--method fbp", "--slices 4 --tau 9"]
+    "options", ["", "--method kernel", "--method tv --bin 2 --per-slice", "--method fbp", "--slices 4 --tau 9"]
 )
 def test_workers_make_the_same_slices(run, local, options):
     write_exchange("scan.h5", *counts(stack(9, noise=0.01), 9))
-    through(run, local, f"scan.h5 {options}")
+    through(run, local, f"scan.h5 {options}", 0 if options else 0.01)  # The default ties slices, in other slabs there.
 
 
 @pytest.mark.parametrize(("options", "limit"), [("--method fbp", 1e-5), ("--method tv --tau 0.1", 0.02)])

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from helpers import contents, counts, slices_done, stack, wait_for, write_exchange
+from helpers import contents, counts, distance, slices_done, stack, wait_for, write_exchange
 
 from ctridge.outputs.volume_file import VolumeFile
 from ctridge.volume.reconstruction import Reconstruction
@@ -47,18 +47,30 @@ def fill_disk(run, monkeypatch):
 
 @pytest.mark.parametrize("suffix", ["tif", "npy", "h5", "png"])
 def test_after_a_full_disk_only_the_rest_is_solved(run, fill_disk, monkeypatch, suffix):
-    run(f"reconstruct scan.h5 -o whole.{suffix}")
-    said = fill_disk(f"reconstruct scan.h5 -o out.{suffix}").stderr
+    run(f"reconstruct scan.h5 --per-slice -o whole.{suffix}")
+    said = fill_disk(f"reconstruct scan.h5 --per-slice -o out.{suffix}").stderr
     assert all(words in said for words in ("No space left", f"out.{suffix}", "5 of 24 slices are kept", "--resume"))
     assert not Path(f"out.{suffix}").exists()
     solved, solve = [], Reconstruction.solve
     monkeypatch.setattr(
         Reconstruction, "solve", lambda job, indices, *rest: solved.extend(indices) or solve(job, indices, *rest)
     )
-    assert "Chose" not in run(f"reconstruct scan.h5 -o out.{suffix} --resume --threads 1 --memory 1GB").stderr
+    assert (
+        "Chose" not in run(f"reconstruct scan.h5 --per-slice -o out.{suffix} --resume --threads 1 --memory 1GB").stderr
+    )
     assert len(solved) == 19
     assert Path(f"out.{suffix}").read_bytes() == Path(f"whole.{suffix}").read_bytes()
     assert not list(Path().glob("*.partial"))
+
+
+def test_slabs_that_a_prior_ties_join_those_of_the_stopped_run(run, fill_disk, monkeypatch):
+    write_exchange("scan.h5", *counts(stack(42, noise=0.03), 42))
+    command = "reconstruct scan.h5 --method tv --tau 0.3 --angles 15 --size 52"
+    run(command, "-o whole.npy")
+    monkeypatch.setattr("ctridge.volume.solid_budget._SLAB_OVER_MARGINS", 1)
+    assert "30 of 42 slices are kept" in fill_disk(f"{command} -o out.npy").stderr
+    run(command, "-o out.npy --resume")
+    assert 0 < max(map(distance, np.load("out.npy"), np.load("whole.npy"))) < 0.01
 
 
 def test_unfinished_work_is_not_thrown_away_unasked(run, fill_disk):

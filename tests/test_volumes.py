@@ -19,6 +19,7 @@ from ctridge.volume import staging as stage
 
 @pytest.mark.parametrize("method", ["ridge", "kernel", "tv", "fbp"])
 def test_a_slice_is_the_same_alone_in_a_piece_and_on_any_threads(run, method):
+    apart = {"per_slice": True} if method == "tv" else {}  # test_across_slices.py has the rest.
     write_exchange("scan.h5", *counts(stack(12, tilt=2, noise=0.01), 12))
     for name, options in {
         "all": "--threads 1",
@@ -26,12 +27,12 @@ def test_a_slice_is_the_same_alone_in_a_piece_and_on_any_threads(run, method):
         "piece": "--slices 7:10",
         "one": "--slices 8",
     }.items():
-        run(f"reconstruct scan.h5 --method {method} {options} -o {name}.npy")
+        run(f"reconstruct scan.h5 --method {method} {options} -o {name}.npy", "--per-slice" * len(apart))
     whole = np.load("all.npy")
     np.testing.assert_array_equal(np.load("many.npy"), whole)
     np.testing.assert_array_equal(np.load("piece.npy"), whole[7:10])
     np.testing.assert_array_equal(np.load("one.npy"), whole[8])
-    np.testing.assert_array_equal(reconstruct(load_scan("scan.h5"), method).image, whole)
+    np.testing.assert_array_equal(reconstruct(load_scan("scan.h5"), method, **apart).image, whole)
 
 
 @pytest.mark.parametrize("rows", [3, 4, 5])

@@ -9,6 +9,8 @@ from ctridge.cli import options
 from ctridge.cli.call import Call
 from ctridge.cli.console import plain_value
 from ctridge.cli.panels import sweep_record, table
+from ctridge.methods.auto import Auto
+from ctridge.methods.table import OPTIONS
 from ctridge.option import option_name
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Show every method at its best, side by side.")
 @options.scan_argument
+@options.method_options(only="tv", without=OPTIONS.keys() - Auto.options())
 @options.scan_options
 @options.threads_option
 @options.folder_options("compare")
@@ -39,6 +42,7 @@ def compare(source: str | None, threads: int | None, **given: Any) -> None:
         found = run(scan, progress=call.progress, threads=threads, **given)
         paths = save_sweep(found, destination)
     stated = {name: one for name, one in (given | call.description).items() if one is not None and one is not False}
+    stated = {name: one for name, one in stated.items() if name not in OPTIONS}  # The winner may not take them.
     command = _command(source, ({"slices": "middle"} if scan.rows > 1 else {}) | stated, found.winner.result)
     judge = "on held-out views" if found.reference is None else "against the reference"
     verdict = f"{found.winner.title} has the least error {judge}. To make its image:\n{command}"

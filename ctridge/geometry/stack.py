@@ -81,6 +81,9 @@ class Stack(Beam):
     def shadow(self, radius: float) -> float:
         return self.plane.shadow(radius)
 
+    def within_source(self, radius: float) -> float:
+        return self.plane.within_source(radius)
+
     def covered(self) -> NDArray[np.bool_]:
         return np.stack([np.pad(plane.covered(), inset) for plane, inset in zip(self.planes, self.insets, strict=True)])
 

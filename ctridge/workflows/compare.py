@@ -3,7 +3,8 @@
 import time
 from typing import Any
 
-from ctridge.methods.table import METHODS, method_named
+from ctridge.methods.auto import Auto
+from ctridge.methods.table import METHODS, method_named, takers
 from ctridge.progress import Progress, no_progress
 from ctridge.projection.threads import single_blas_thread
 from ctridge.result import Panel, Sweep
@@ -16,9 +17,15 @@ def compare(scan: Scan, *, progress: Progress = no_progress, **options: Any) -> 
     """FBP, ridge, a Gaussian filter of the τ = 0 image, kernel ridge and TV, on one row (default: the middle).
 
     The least RMSE wins or, without a reference, the least error on held-out views: the pilot would favour TV.
-    `options` are `angles`, `slices`, `size`, `bin`, `remove_rings`, `ring_width` and `threads`.
+    `options` are `angles`, `slices`, `size`, `bin`, `remove_rings`, `ring_width` and `threads`, and for the methods
+    that take them `weights` and `per_slice`.
     """
-    methods, panels = [method_named(name, **one) for name in METHODS for one in METHODS[name].compared], []
+    shared, panels = {option: options.pop(option, None) for option in Auto.options()}, []
+    methods = [
+        method_named(name, **one, **{option: value for option, value in shared.items() if name in takers(option)})
+        for name in METHODS
+        for one in METHODS[name].compared
+    ]
     with single_blas_thread(), progress("Comparing", None) as tick:
         problem, whole = posed(scan, len(methods), [one for one in methods if one.sigma is None], **options)
         slab = judge_of(problem, whole.select(problem.views), tick)
