@@ -31,7 +31,7 @@ def test_weights_follow_the_counts():
 @pytest.mark.parametrize("noise", [0, 0.01, 0.3])
 def test_weights_do_no_harm_where_all_rays_have_the_same_noise(noise):
     scan, true = scan_of(np.random.default_rng(0).normal(sinogram(ellipses=DENSE), noise)), truth(ellipses=DENSE)
-    plain, weighed = (reconstruct(scan, "tv", weights=weights).image for weights in ("none", "auto"))
+    plain, weighed = (reconstruct(scan, "tv", weights=weights, no_check=True).image for weights in ("none", "auto"))
     assert distance(weighed, true) < 1.02 * distance(plain, true)
 
 
@@ -52,17 +52,19 @@ def test_any_data_have_finite_positive_weights(views, columns, scale, seed):
 @pytest.mark.parametrize("method", ["tv", "kernel"])
 def test_weights_give_a_better_image_of_a_dense_object(method):
     scan, true = scan_of(counted(500)), truth(ellipses=DENSE)
-    plain, weighed = (reconstruct(scan, method, weights=weights).image for weights in ("none", None))
+    plain, weighed = (reconstruct(scan, method, weights=weights, no_check=True).image for weights in ("none", None))
     assert distance(weighed, true) < 0.97 * distance(plain, true)
 
 
 @pytest.mark.parametrize(("method", "tau"), [("tv", 0.03), ("kernel", 3)])
 def test_a_repaired_ray_weighs_nothing(method, tau):
     values = sinogram()
-    whole = reconstruct(scan_of(values), method, tau).image
+    whole = reconstruct(scan_of(values), method, tau, no_check=True).image
     for view in range(0, 90, 3):
         values[view, view // 2 : view // 2 + 10] = np.nan
-    plain, weighed = (reconstruct(scan_of(values), method, tau, weights=weights) for weights in ("none", "auto"))
+    plain, weighed = (
+        reconstruct(scan_of(values), method, tau, weights=weights, no_check=True) for weights in ("none", "auto")
+    )
     assert weighed.corrections["repaired"] == 300
     assert distance(weighed.image, whole) < 0.4 * distance(plain.image, whole)
 

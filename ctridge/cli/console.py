@@ -57,7 +57,8 @@ class Console:
 
     def describe(self, result: "Result") -> None:
         """One line on how an image was made, and a warning if its solve did not finish."""
-        parts = [f"{name.replace('_', ' ')} {plain_value(value)}" for name, value in result.recipe.settings().items()]
+        settings = result.recipe.settings().items()
+        parts = [name.replace("_", " ") + f" {plain_value(value)}" * (value is not True) for name, value in settings]
         parts += [f"{result.views} views", " x ".join(map(str, result.shape))]
         warning = None if result.converged else result.recipe.shortfall(result.iterations)
         if result.iterations:
