@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from cones import cone, cone_scan, noisy, psnr, spheres
+from cones import cone, cone_scan, noisy, psnr, rod, spheres
 from helpers import OBJECT, distance, make_beam, scan_of, sinogram, truth
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -53,9 +53,10 @@ def test_it_beats_tv_on_few_noisy_views(source):
 
 
 def test_it_beats_tv_on_a_cone():
-    beam, parts = cone(32, 16), spheres(32, count=8)
-    scan, true = cone_scan(noisy(project_ellipsoids(parts, beam), 5000), beam), draw_ellipsoids(parts, 32, 32)
-    tv, learned = (psnr(reconstruct(scan, method).image, true) for method in ("tv", "learned"))
+    beam, parts = cone(40, 16), [rod(40), *spheres(40)]
+    scan, true = cone_scan(noisy(project_ellipsoids(parts, beam), 5000), beam), draw_ellipsoids(parts, 40, 40)
+    seen = beam.covered()
+    tv, learned = (psnr(reconstruct(scan, method).image[seen], true[seen]) for method in ("tv", "learned"))
     assert learned > tv + 1
 
 

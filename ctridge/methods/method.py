@@ -131,6 +131,10 @@ class Method(ABC):
         """Besides images and sinograms: what all solves share, what each holds, and what choosing does."""
         return 0, 0, 0
 
+    def thread_bytes(self, plane: Beam) -> int:
+        """What each thread keeps, whichever solve it works for."""
+        return 0
+
     def usual_steps(self) -> int:
         """Roughly how many products with X a slice takes."""
         return 100

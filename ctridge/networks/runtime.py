@@ -15,8 +15,12 @@ from ctridge.projection.threads import run_all
 REACH = 56
 """A network's output depends on no input that is more pixels away than this."""
 _MULTIPLE, _TILE = 8, 640
-BYTES_PER_THREAD = 260 * (_TILE + 2 * REACH) ** 2
-"""The most that one tile takes while it is worked on."""
+_BYTES_PER_PIXEL = 280
+
+
+def tile_bytes(pixels: int) -> int:
+    """The most that a thread takes for an image of so many `pixels`. The runtime keeps it afterwards."""
+    return _BYTES_PER_PIXEL * min(pixels, (_TILE + 2 * REACH) ** 2)
 
 
 @cache
@@ -49,10 +53,11 @@ def infer(name: str, images: Sequence[Sequence[Array | float]], threads: int) ->
         result = session.run(None, {"planes": planes[None]})[0][0]
         output[index, :, top:bottom, left:right] = result[:, above:, before:][:, : bottom - top, : right - left]
 
-    run_all(work, list(product(range(len(images)), _spans(shape[0]), _spans(shape[1]))), threads)
+    bands = min(math.ceil(threads / len(images)), shape[0] // (2 * REACH))  # Threads that would idle share an image.
+    run_all(work, list(product(range(len(images)), _spans(shape[0], bands), _spans(shape[1], 1))), threads)
     return output
 
 
-def _spans(side: int) -> list[tuple[int, int]]:
-    step = _MULTIPLE * math.ceil(side / math.ceil(side / _TILE) / _MULTIPLE)
+def _spans(side: int, fewest: int) -> list[tuple[int, int]]:
+    step = _MULTIPLE * math.ceil(side / max(math.ceil(side / _TILE), fewest) / _MULTIPLE)
     return list(pairwise([*range(0, side, step), side]))

@@ -10,6 +10,7 @@ from ctridge.block import COUNTED, Block
 from ctridge.calibration.calibrate import calibration_bytes
 from ctridge.corrections.table import CORRECTIONS
 from ctridge.geometry import Beam
+from ctridge.machine import usable_threads
 from ctridge.methods.method import Method
 from ctridge.progress import Tick
 from ctridge.quality.metrics import reference_scores
@@ -35,20 +36,21 @@ def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: 
     image, sinogram, (shared, each, choice) = 4 * beam.size**2, 4 * beam.views * beam.columns, method.extra_bytes(beam)
     solving = max(method.solving[0], _SCORING * (region.peak is not None)) * image + method.solving[1] * sinogram
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
-    row = row_bytes(scan)
+    row, kept = row_bytes(scan), method.thread_bytes(beam) * (region.threads or usable_threads())
     margins, libraries = 2 * row * margin, sum(one.library for one in CORRECTIONS if one.runs(region.corrections))
     calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.size**2
     return Needs(
         scan.name,
         len(region.rows),
         Storage.of(*scan.stacks.values()),
-        fixed=PROGRAM + libraries + shared + 16 * region.size * len(region.rows),
+        fixed=PROGRAM + libraries + shared + kept + 16 * region.size * len(region.rows),
         before=max(calibrating, choosing, passing) + margins + row // _COPIES_OF_READINGS * min(scan.rows, 2),
         solving=solving + each + margins,
         passing=passing,
         margin=margin // region.rows.step,
         work=beam.matrix_entries * method.usual_steps(),
         advice=", or use --bin"
+        + " or fewer --threads" * bool(kept)
         + " or --no-correct tilt" * bool(margin)
         + ", or give the settings instead of auto" * (choosing > max(solving, calibrating)),
     )
