@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Show every method at its best, side by side.")
 @options.scan_argument
-@options.method_options(only="tv", without=OPTIONS.keys() - Auto.options())
+@options.setting_options(Auto.options())
 @options.scan_options
 @options.threads_option
 @options.folder_options("compare")
 def compare(source: str | None, threads: int | None, **given: Any) -> None:
-    """Reconstruct one slice of SCAN by FBP, ridge, a Gaussian filter, kernel ridge and TV, each at its automatic
-    setting, and name the winner. With no SCAN, use the built-in sample.
+    """Reconstruct one slice of SCAN by FBP, ridge, a Gaussian filter, kernel ridge, TV and the learned prior, each at
+    its automatic setting, and name the winner. With no SCAN, use the built-in sample.
 
     Writes grid.png, panels.tif and results.csv.
 

@@ -48,11 +48,16 @@ def method_options(without: Collection[str] = (), usual: str | None = None) -> D
     """--method and the options of all methods. With a `usual` one, there is no auto."""
     default = usual or f"auto, which is tv up to {limits.FEW_VIEWS} views and else fbp; but ridge with --tau or --sigma"
     help = f"How to solve. Default: {default}."
-    options = [option("--method", tuple(METHODS if usual else CHOICES), help, default=usual)]
-    for name in sorted(OPTIONS, key=lambda name: -len(takers(name))):
+    method = option("--method", tuple(METHODS if usual else CHOICES), help, default=usual)
+    return together(method, setting_options([name for name in OPTIONS if name not in without]))
+
+
+def setting_options(names: Collection[str]) -> Decorator:
+    """These options of methods, the most widely taken first."""
+    options = []
+    for name in sorted(names, key=lambda name: -len(takers(name))):
         defaults = {method: METHODS[method].options()[name].default for method in takers(name)}
-        scope = ", ".join(defaults) * (len(defaults) < len(METHODS))
-        options += [_declared(name, OPTIONS[name], defaults, scope)] * (name not in without)
+        options.append(_declared(name, OPTIONS[name], defaults, ", ".join(defaults) * (len(defaults) < len(METHODS))))
     return together(*options)
 
 

@@ -14,7 +14,7 @@ from ctridge.workflows.sweep import by_estimate, judged
 
 
 def compare(scan: Scan, *, progress: Progress = no_progress, **options: Any) -> Sweep:
-    """FBP, ridge, a Gaussian filter of the τ = 0 image, kernel ridge and TV, on one row (default: the middle).
+    """FBP, ridge, a Gaussian filter of the τ = 0 image, kernel ridge, TV and the learned prior, on one row.
 
     The least RMSE wins or, without a reference, the least error on held-out views: the pilot would favour TV.
     `options` are `angles`, `slices`, `size`, `bin`, `remove_rings`, `ring_width` and `threads`, and for the methods
