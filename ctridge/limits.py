@@ -25,6 +25,7 @@ MAX_SAMPLE_VALUES = 250_000_000  # In the X of classify: 2 GB as doubles.
 MAX_THREADS = 256
 PIXEL_SIZES = (1e-9, 1e6)
 
+AIR = -1000  # In Hounsfield units.
 DETAIL_WIDTH, FEATURE_WIDTH = 4, 40  # Of the spot and the disc whose losses ridge reports.
 FEW_VIEWS = 200  # Up to this many, --method auto is TV, ...
 MOST_VOXELS_FOR_TV = 300_000_000  # ... unless a cone's volume has more voxels than this.

@@ -84,8 +84,8 @@ def test_a_bad_image_is_reported_and_the_others_finish(run):
     assert "is an input" in run("denoise good.npy --sigma 1 -o good.npy --overwrite", status=1).stderr
 
 
-@pytest.mark.parametrize("options", ["", "--sigma 1 --tv 1", "--tv -1", "--sigma nan"])
-def test_one_filter_must_be_named(run, options):
+@pytest.mark.parametrize("options", ["--sigma 0 --tv 0", "--sigma auto --tv auto", "--tv -1", "--sigma nan"])
+def test_wrong_filters_are_wrong_usage(run, options):
     assert "Error" in run(f"denoise in.tif {options}", status=2).stderr
 
 

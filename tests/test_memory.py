@@ -59,6 +59,7 @@ CASES = {
     ),
     "denoise a.jpg --sigma 1": lambda: Image.new("L", (3500, 3000)).save("a.jpg"),
     "denoise a.npy --sigma 1": lambda: np.save("a.npy", np.ones((80, 1000, 1000), np.float32)),
+    "denoise a.npy": lambda: np.save("a.npy", np.random.default_rng(0).random((2, 640, 640), np.float32)),
     "denoise a.tif --tv 0.01": lambda: tifffile.imwrite("a.tif", np.tile(np.eye(4, dtype="f4"), (5, 400, 400))),
 }
 

@@ -11,35 +11,41 @@ from ctridge.cli.call import Call, Made, refuse
 from ctridge.cli.values import Number
 from ctridge.outputs.formats import SUFFIXES
 
-_TV = "A filter that keeps edges. The weight is in the image's unit: start near the noise's standard deviation."
+_SIGMA = "Instead, a Gaussian filter on each slice, in pixels."
+_TV = "Instead, total variation on each slice. The weight is in the image's unit, and near the noise."
 
 
-@click.command(short_help="Filter finished images or stacks.")
+@click.command(short_help="Take the noise out of finished images or volumes.")
 @click.argument("images", nargs=-1, required=True, type=options.FILE, metavar="IMAGE...")
-@options.option("--sigma S", Number(0, limits.MAX_SIGMA), "A Gaussian filter, in pixels.")
-@options.option("--tv WEIGHT", Number(0, limits.MAX_TV_WEIGHT), _TV)
+@options.option("--sigma S|auto", Number(0, limits.MAX_SIGMA, "auto"), _SIGMA)
+@options.option("--tv WEIGHT|auto", Number(0, limits.MAX_TV_WEIGHT, "auto"), _TV)
+@options.option("--per-slice", None, "Do not look at neighbouring slices, as for pages that are time steps.")
 @options.threads_option
 @options.memory_option
 @options.file_options
-def denoise(images: tuple[str, ...], sigma: float | None, tv: float | None, **given: Any) -> None:
-    """Filter each IMAGE, or a stack slice by slice, and keep its unit and pixel size.
+def denoise(images: tuple[str, ...], sigma: Any, tv: Any, per_slice: bool, **given: Any) -> None:
+    """Measure the noise in each IMAGE and remove it with a learned filter, keeping the unit and pixel size.
+
+    A stack, a folder of slices and a DICOM series are each filtered as one volume.
 
     \b
     Examples:
-      ctridge denoise slice.tif --sigma 1.5
-      ctridge denoise volume.h5 --tv 0.002 -o smooth.tif
+      ctridge denoise slice.tif
+      ctridge denoise series/ --memory 1GB -o smooth.h5
+      ctridge denoise volume.h5 --tv auto
     """
-    refuse((sigma is None) == (tv is None), "Give either --sigma S or --tv WEIGHT.")
+    refuse(sigma is not None and tv is not None, "Give --sigma or --tv, not both.")
     call = Call(given, SUFFIXES, images)
-    from ctridge.readers.finished import open_finished
+    from ctridge.readers.slices import open_slices
     from ctridge.volume.driver import Running
     from ctridge.volume.executors import Executor
+    from ctridge.volume.filtering import Filter
     from ctridge.workflows.denoise import denoise_file
 
     def work(source: str, stem: str) -> Made:
         how = Running(Executor(given["threads"]), call.progress, given["memory"])
-        paths, shape = denoise_file(Path(source), call.place.files(f"{stem}_denoised", call.formats), sigma, tv, how)
-        return paths, {"sigma": sigma, "tv": tv, "slices": shape[0], "shape": shape[1:]}
+        destination = call.place.files(f"{stem}_denoised", call.formats)
+        return denoise_file(Path(source), destination, Filter(sigma, tv), per_slice, how)
 
-    call.place.protect(images, open_finished)
+    call.place.protect(images, open_slices)
     call.each(images, work)

@@ -3,6 +3,10 @@
 import numpy as np
 
 from ctridge.arrays import Array, Picture
+from ctridge.limits import AIR
+
+SOFT_TISSUE = -160.0, 240.0  # Hounsfield units: a level of 40 and a width of 400.
+_DENSEST_BONE = 3500
 
 
 def grey_window(image: Array) -> tuple[float, float]:
@@ -24,7 +28,15 @@ def to_grey(image: Array, window: tuple[float, float]) -> Picture:
     return np.asarray(np.rint(255 * np.clip((image.astype(np.float64) - low) / (high - low), 0, 1)), np.uint8)
 
 
-def preview(image: Array) -> Picture:
+def shows_soft_tissue(image: Array, hounsfield: bool) -> bool:
+    """Unless its file says that it is in `hounsfield` units, the air in it must."""
+    tissue = np.mean((image > SOFT_TISSUE[0]) & (image < SOFT_TISSUE[1]))
+    air, between = (np.mean(np.abs(image - level) < 100) for level in (AIR, AIR / 2))
+    is_body = np.mean(image > _DENSEST_BONE) < 0.02  # Industrial scanners call any grey levels Hounsfield units.
+    return bool(is_body and tissue > 0.01 and (hounsfield or (air > 0.02 and min(air, tissue) > 2 * between)))
+
+
+def preview(image: Array, window: tuple[float, float] | None = None) -> Picture:
     """An 8-bit picture of a slice, or of a volume's middle slice."""
     shown = image[len(image) // 2] if image.ndim == 3 else image
-    return to_grey(shown, grey_window(shown))
+    return to_grey(shown, window or grey_window(shown))

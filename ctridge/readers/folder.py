@@ -23,7 +23,7 @@ from ctridge.scan import Scan
 # A sign counts only after another separator: tilt_-20 is negative, and scan-20 is not.
 _NUMBER = re.compile(r"(?:(?<=[_ =(/\\])[-+])?[0-9]+(?:\.[0-9]+)?")
 _DIGITS = re.compile("[0-9]+")
-_STRAY = 2  # So few files with another kind of name are not a second series.
+STRAY = 2  # So few files with another kind of name are not a second series.
 _MINOR = 0.1  # Nor is this share of the projections, once it cannot be the flats or the darks.
 _log = logging.getLogger(__name__)
 
@@ -41,8 +41,13 @@ def with_suffix(paths: Iterable[Path], suffixes: Collection[str]) -> list[Path]:
     return [path for path in paths if path.suffix.lower() in suffixes]
 
 
+def name_of_series(path: Path) -> str:
+    """What the names of a numbered series have in common."""
+    return _NUMBER.sub("#", str(path.with_suffix("")))
+
+
 def no_images(source: Path) -> CtridgeError:
-    return CtridgeError(f"{source} has no TIFF, PNG or JPEG images.{_folders_inside(source)}")
+    return CtridgeError(f"{source} has no TIFF, PNG or JPEG images.{folders_inside(source)}")
 
 
 def read_folder(source: Path, given: Mapping[str, Collection[Path]]) -> Scan:
@@ -53,10 +58,10 @@ def read_folder(source: Path, given: Mapping[str, Collection[Path]]) -> Scan:
         everything, series = with_suffix(listed, suffixes), defaultdict[str, list[Path]](list)
         for path in everything:
             if path.absolute() not in excluded:
-                series[_NUMBER.sub("#", str(path.with_suffix("")))].append(path)
+                series[name_of_series(path)].append(path)
         roles = _roles(series)
         unnamed = [series[name] for name in series if roles[name] is None]
-        if any(len(paths) > _STRAY for paths in unnamed):
+        if any(len(paths) > STRAY for paths in unnamed):
             break
     if not everything:
         raise no_images(source)
@@ -86,7 +91,7 @@ def all_pages(paths: Sequence[Path], pages: Callable[[Path], Frames] = image_fra
     return Frames.joined(parts)
 
 
-def one_page_each(paths: Sequence[Path]) -> Frames:
+def one_page_each(paths: Sequence[Path], page: str = "view") -> Frames:
     """Only the first file is opened now."""
     first, home = image_frames(paths[0]), Path.cwd()
     shape = (1, *first.shape[1:])
@@ -95,7 +100,7 @@ def one_page_each(paths: Sequence[Path]) -> Frames:
         frames = image_frames(path if Path.cwd() == home else home / path)
         _check_shape(path, frames.shape[1:], paths[0], shape[1:])
         if frames.shape[0] > 1:
-            raise CtridgeError(f"{path} has {frames.shape[0]} pages, but each file of a folder must be one view.")
+            raise CtridgeError(f"{path} has {frames.shape[0]} pages, but each file of a folder must be one {page}.")
         return frames.take(axis, indices)
 
     def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
@@ -115,7 +120,7 @@ def _roles(series: dict[str, list[Path]]) -> dict[str, str | None]:
     """Flat, dark or None for each series. A word in the name of the longest, as in white_oak_001, is no role."""
     words = {name: words_in_file(Path(name).name) for name in series}
     roles = {name: role_of(words[name]) for name in series}
-    long = sorted((name for name in series if len(series[name]) > _STRAY), key=lambda name: len(series[name]))
+    long = sorted((name for name in series if len(series[name]) > STRAY), key=lambda name: len(series[name]))
     if long and all(roles[name] for name in long):
         roles = {name: role_of(words[name] - words[long[-1]]) for name in series}
     return roles
@@ -125,10 +130,8 @@ def _projections(source: Path, series: list[list[Path]], complete: bool) -> list
     """The longest series. `complete` says that flats and darks are both known."""
     series = sorted(series, key=len, reverse=True)
     if not series or len(series[0]) < 2:
-        raise CtridgeError(f"{source} has no numbered series of projections.{_folders_inside(source)}")
-    if len(series) > 1 and (
-        len(series[1]) > max(_STRAY, complete * _MINOR * len(series[0])) or len(series[0]) <= _STRAY
-    ):
+        raise CtridgeError(f"{source} has no numbered series of projections.{folders_inside(source)}")
+    if len(series) > 1 and (len(series[1]) > max(STRAY, complete * _MINOR * len(series[0])) or len(series[0]) <= STRAY):
         listed = "".join(f"\n  {len(paths)} like {paths[0].name}" for paths in series[:8])
         raise CtridgeError(
             f"{source} has several series of images:{listed}\n"
@@ -143,7 +146,7 @@ def described(paths: Sequence[Path]) -> str:
     return f"{len(paths)} files like {paths[0]}" if paths[1:] else str(paths[0])
 
 
-def in_order(paths: list[Path], others: list[Path]) -> tuple[list[Path], str]:
+def in_order(paths: list[Path], others: list[Path], page: str = "view") -> tuple[list[Path], str]:
     """Sort by the number that counts the views, and describe the first gap that none of the `others` fills."""
     for pattern in (_NUMBER, _DIGITS):  # In scan1.1 and scan1.10, the dot is no decimal point.
         numbers = [[Decimal(number) for number in pattern.findall(str(path.with_suffix("")))] for path in paths]
@@ -151,7 +154,7 @@ def in_order(paths: list[Path], others: list[Path]) -> tuple[list[Path], str]:
             break
     if not counters:
         raise CtridgeError(
-            f"No one number in names like {paths[0].name} counts the views.\nChoose them with a quoted glob."
+            f"No one number in names like {paths[0].name} counts the {page}s.\nChoose them with a quoted glob."
         )
 
     def usual_step(counter: Sequence[Decimal]) -> tuple[Decimal, int]:
@@ -171,6 +174,6 @@ def in_order(paths: list[Path], others: list[Path]) -> tuple[list[Path], str]:
     return [path for _, path in ordered], ""
 
 
-def _folders_inside(source: Path) -> str:
+def folders_inside(source: Path) -> str:
     folders = sorted(glob.glob(str(Path(glob.escape(str(source)), "*")) + "/"))  # noqa: PTH207
     return f"\nAre they in {' or '.join(folders[:5])}?" if folders else ""

@@ -270,7 +270,9 @@ def _with_reference(scan: Scan, reference: Source | np.ndarray | None) -> Scan:
         check_numbers("The reference", reference.shape, reference.dtype, (2, 3))
         pages = Frames.of(np.array(reference, ndmin=3, copy=None))
     else:
-        pages = open_finished(Path(reference)).pages
+        pages = (found := open_finished(Path(reference))).pages
+        if found.hounsfield and found.is_stack:
+            raise CtridgeError(f"{reference} has {pages.shape[0]} frames, but a DICOM reference must be one slice.")
     if pages.shape[0] == 1:
         image = pages.read([0], axis=0)[0] if isinstance(reference, np.ndarray) else read_image(Path(reference))[0]
         return replace(scan.stating("option", reference=image), true_volume=None, files=files)
