@@ -24,11 +24,12 @@ from ctridge.solvers.denoiser import ALONE, learned_filter
 
 denoise = partial(ctridge.denoise, threads=1)
 _LEAST_REGION = 400  # Pixels.
+_FULL_TURN = {"angle_range": (0, 360), "endpoint": True}  # Else a half without view 0 would start its angles anew.
 _REAL = {
     "tooth": ("tooth/tooth.h5", slice(0, 2), {}),
     "htc2022": ("htc2022/htc2022_ta_full.mat", 0, {}),
-    "neutron_beads": ("neutron_beads", slice(3, 8), {"angle_range": (0, 360), "endpoint": True}),
-    "pepper": ("pepper", slice(93, 98), {"center": 119.2, "tilt": 0}),
+    "neutron_beads": ("neutron_beads", slice(3, 8), _FULL_TURN),
+    "pepper": ("pepper", slice(93, 98), _FULL_TURN),
 }
 
 

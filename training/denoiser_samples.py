@@ -51,7 +51,7 @@ def sample(random: Generator, flat: Sequence[Source], solid: Sequence[Source]) -
 
 def _patch(random: Generator, sources: Sequence[Source], slices: int) -> Source:
     """Turned and mirrored at random. Some lean, so that their features move from slice to slice as in thick slices."""
-    source = sources[random.integers(len(sources))]
+    source = sources[int(random.integers(len(sources)))]
     lean = random.integers(-4, 5, 2) * (slices > 1 and random.random() < 0.25)
     corner = random.integers(_MIDDLE * abs(lean), len(source.spread) - SIDE - _MIDDLE * abs(lean) + 1)
     corners = [corner + lean * (index - slices // 2) for index in range(slices)]
