@@ -86,12 +86,13 @@ def test_sweep_and_compare_show_the_slice_of_the_volume(report, run):
     np.save("scan.npy", ROWS)
     np.savetxt("angles.txt", ANGLES)
     record = report("compare scan.npy --theta angles.txt --axes view,row,column --center 15.5 --slices 2 -o out")
-    whole = reconstruct(scan_of(ROWS, ANGLES, air="auto"), "tv", record["tau"]).image
-    assert record["method"] == "tv"
-    assert distance(tifffile.imread("out/panels.tif")[-1], whole[2]) < 0.01
+    tau = record["panels"][-2]["tau"]
+    whole = reconstruct(scan_of(ROWS, ANGLES, air="auto"), "tv", tau).image
+    assert record["method"] == "learned"
+    assert distance(tifffile.imread("out/panels.tif")[-2], whole[2]) < 0.01
     run(*shlex.split(record["command"])[1:], "-o winner.npy")
     assert distance(np.load("winner.npy"), tifffile.imread("out/panels.tif")[-1]) < 1e-6
-    found = sweep(scan_of(ROWS, ANGLES, air="auto"), [record["tau"]], method="tv", slices=9)
+    found = sweep(scan_of(ROWS, ANGLES, air="auto"), [tau], method="tv", slices=9)
     assert distance(found.winner.result.image, whole[9]) < 0.01
 
 

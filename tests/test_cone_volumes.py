@@ -180,7 +180,7 @@ def test_a_simulated_cone_scores_itself_in_every_command(run, report):
     record, stated = report("reconstruct scan.h5"), report("info scan.h5 -o overview.png")
     assert (version, stated["geometry"], stated["cone"], record["center_row"]) == (2, "cone", [100, 150], 15.5)
     assert record["psnr"] == pytest.approx(psnr(tifffile.imread("scan.tif"), truth), abs=0.01) and record["psnr"] > 26
-    assert report("compare scan.h5")["method"] == "tv"
+    assert report("compare scan.h5")["method"] == "learned"
     rows, panels = read_rows(Path("scan_compare/results.csv")), tifffile.imread("scan_compare/panels.tif")
     assert [float(row["rmse"]) for row in rows] == pytest.approx(
         np.sqrt(((panels - truth[16]) ** 2).mean(axis=(1, 2))), 1e-3
