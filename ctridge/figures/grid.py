@@ -77,7 +77,7 @@ def _rows(sweep: Sweep) -> list[tuple[str, list[_Cell]]]:
     ]
     if sweep.reference is not None:
         rows[-1][1].append(_Cell("Reference", sweep.reference))
-    across = _LEAST_ACROSS if sweep.varied == "method" else _MOST_ACROSS
+    across = max(_LEAST_ACROSS, -(-len(rows[0][1]) // 2)) if sweep.varied == "method" else _MOST_ACROSS
     return [(name, cells[start : start + across]) for name, cells in rows for start in range(0, len(cells), across)]
 
 
