@@ -106,3 +106,12 @@ def test_from_an_eighth_of_the_tooths_views_it_predicts_the_others_better_than_t
     images = (reconstruct(scan, method, **options).image * problem.region.pixel_width for method in ("tv", "learned"))
     tv, learned = (distance(others.projector.forward(image), others.sinogram) for image in images)
     assert learned < 0.95 * tv
+
+
+def test_errors_that_are_coarser_than_the_noise_raise_tau():
+    values, flicker = noisy(sinogram(FEW), 5000), np.random.default_rng(0).normal(0, 0.03, (FEW.size, 1))
+    clean, flawed = (
+        reconstruct(scan_of(one, FEW), "learned", no_correct="all", no_check=True).tau
+        for one in (values, values + flicker)
+    )
+    assert 1.5 * clean < flawed < 2.3 * clean

@@ -162,3 +162,12 @@ def test_the_figures_are_legible(check_text):
         found = uncertainty(scan, tau)
         check_text(lambda found=found: draw_maps(found))
         check_text(lambda found=found: draw_trade_off(found))
+
+
+@pytest.mark.parametrize("deviation", [0, 0.01])
+def test_air_without_noise_does_not_inflate_that_of_the_object(deviation):
+    exact = sinogram()
+    values = np.where(exact > 0, np.random.default_rng(0).normal(exact, deviation), 0)
+    found = measured_noise(Judge(posed(scan_of(values), 1, no_correct="all")[1], lambda: None, False)).deviations
+    assert not found[:, :2].any()
+    assert np.sqrt(np.mean(found[exact > 0] ** 2)) == pytest.approx(deviation, abs=0.003)

@@ -96,7 +96,7 @@ def _fewest_views(found: "Sweep") -> str:
     lines = [f"Against {best} views, {', '.join(others)}."] if others else []
     lines.append(f"The fewest within {limit:g} dB of the best: {enough}.")
     if unsure := [str(views) for views, loss in losses.items() if loss.least <= limit < loss.most]:
-        lines[-1] += f" That is the likeliest answer: the data cannot tell for sure about {' and '.join(unsure)}."
+        lines[-1] += f" That is the likeliest answer: the data cannot tell for sure about {', '.join(unsure)}."
     if found.reference is None:
         lines.append("The judge is the views that the panels did not use, less their noise.")
     return "\n".join(lines)

@@ -58,7 +58,9 @@ def _loss_curve(plot: Axes, sweep: Sweep) -> None:
     if sweep.reference is None:
         bounds = np.minimum(least, top), np.minimum(most, top)
         plot.fill_between(range(len(losses)), *bounds, color=RIDGE, alpha=0.15, lw=0, label="what the data allow")
-    plot.axhline(AFFORDABLE_DB, color="grey", ls=":", label=f"enough: {sweep.enough_views} views")
+    plot.axhline(
+        AFFORDABLE_DB, color="grey", ls=":", label=f"{AFFORDABLE_DB:g} dB: {sweep.enough_views} views are enough"
+    )
     plot.set_ylim(-0.05 * top, top)
     plot.legend(loc="upper right")
 

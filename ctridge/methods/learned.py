@@ -19,6 +19,7 @@ _RUNTIME = 45_000_000
 class Learned(Tv):
     name, title = "learned", "Learned"
     solving, choosing = (16, 15), (16, 12)
+    chooser = "noise"
     tol = max_iterations = None  # type: ignore[assignment]  # It takes a fixed number of steps.
 
     def prepare(self, projector: Projector) -> Solve:

@@ -37,6 +37,8 @@ class Method(ABC):
     """Whether a cone's volume is the sum of what it makes of each row, so that it needs no slice but those wanted."""
     estimate: ClassVar[str] = "pilot"
     """What judges its τ without a reference: the "pilot", or "held-out" views."""
+    chooser: ClassVar[str | None] = None
+    """What chooses its τ, if that is something else."""
     non_negative: ClassVar[bool] = False
 
     tau: Any = None

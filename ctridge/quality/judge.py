@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from ctridge.arrays import Array, Indices
 from ctridge.limits import MAX_SIGMA
@@ -25,6 +26,7 @@ _PILOT_STEPS, _MOST_SAMPLED = 30, 100_000
 # too little smoothing. TV's τ therefore stays above what the noise calls for, and above what aliasing does.
 _LEAST_OVER_NOISE, _LEAST_OVER_TYPICAL = 1.4, 0.17
 _PILOT_OVER_LEAST = 1.2
+_COARSE, _MOST_FOR_FLAWS = 9, 2.0  # Columns; and a factor, beyond which such errors are mostly too smooth to matter.
 _LINKED_SAVING = 0.25  # Of TV's τ, where neighbouring slices average the noise. They do nothing for aliasing.
 _MOST_NOISE_RATIO = 8.0  # Photon counting seldom gives more. Beads and thin walls, which pass for noise, do.
 _MOST_FINE = 0.05  # They also put more than this share of a sinogram's energy into steps between columns.
@@ -115,8 +117,16 @@ class Judge:
 
     @property
     def noise_tau(self) -> float:
-        """The τ that the noise calls for. Only where that is in doubt does it take trial solves."""
-        return two_digits(self._least_tv_tau) if self.knows_noise else self.alone.tv_tau
+        """The τ that the errors in the data call for. Only where the noise is in doubt does that take trial solves.
+
+        The noise is measured from ray to ray. Flaws and blur add coarser errors, which the pilot leaves unexplained.
+        """
+        if not self.knows_noise:
+            return self.alone.tv_tau
+        coarse = uniform_filter1d(self._sinogram - self.slice.projector.forward(self.pilot), _COARSE).astype(np.float64)
+        noise = math.sqrt(_COARSE * np.vdot(coarse**2, mass := np.abs(self._sinogram)) / (mass.sum() or 1))
+        called_for = _LEAST_OVER_NOISE * noise * math.sqrt(self._geometry.views)
+        return two_digits(min(max(called_for, self._least_tv_tau), _MOST_FOR_FLAWS * self._least_tv_tau))
 
     @property
     def _share_of_noise(self) -> float:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter, minimum_filter
 
 from ctridge.arrays import Array, Doubles, Indices
 from ctridge.quality.judge import Judge
@@ -16,6 +17,7 @@ _BANDS = 3, 8  # Of spatial frequency: across rows, and along them.
 _ORDER = 4  # Of the differences between views.
 _SHARED = 2.5  # Neighbouring differences share views, so it takes this many to make one independent sample.
 _LEAST_KEPT, _WHITE, _AGREEING = 0.3, 2.0, 0.15
+_MOST_OVER_RESIDUAL = 1.3
 _SPAN = 0.5, 99.5  # The percentiles of the line integrals between which noise grows.
 _LEVELS, _FEWEST_AT_A_LEVEL, _SMOOTHING, _MOST_GROWTH = 8, 30, 2.0, 1000
 
@@ -43,26 +45,37 @@ def measured_noise(judge: Judge) -> NoiseModel:
     one = judge.slice
     if one.beam.columns < 4 or not np.diff(one.sinogram, axis=0).any():
         return NoiseModel(np.zeros_like(one.sinogram))
-    exact = one.projector.forward(judge.pilot)
+    exact, live = one.projector.forward(judge.pilot), _live(one.sinogram)
     residual: Array = one.sinogram - exact
 
     def shaped(slope: float) -> Array:
         deviations = _growth(exact, slope)
         return deviations if judge.knows_noise else within_photon_counting(deviations, exact)
 
-    first = shaped(slope := _slope(residual, exact))
+    def powers(rays: Array, deviations: Array) -> Doubles:
+        return _band_powers(rays * live / deviations) / float(live.mean())
+
+    first = shaped(slope := _slope(residual, exact, live))
     # With few views the pilot fits some of the noise too. A second pilot, of known noise, shows how much and where.
-    noise = _modelled(first, _band_powers(residual / first)).draw(np.random.default_rng(0))
+    noise = _modelled(first, powers(residual, first)).draw(np.random.default_rng(0))
     second = Judge(replace(one, sinogram=exact + noise), judge.tick, judge.signed).pilot
     left: Array = exact + noise - one.projector.forward(second)
-    deviations = shaped(slope + _slope(noise, exact) - _slope(left, exact))
-    kept = _band_powers(left / deviations) / _band_powers(noise / deviations)
-    model = _modelled(deviations, _band_powers(residual / deviations) / np.maximum(kept, _LEAST_KEPT))
+    deviations = shaped(slope + _slope(noise, exact, live) - _slope(left, exact, live))
+    kept = np.maximum(powers(left, deviations) / powers(noise, deviations), _LEAST_KEPT)
+    model = _modelled(deviations, powers(residual, deviations) / kept)
     if model.spectrum is None:  # White noise shows at the finest scale too, unless the object passes for it there.
         ratios = ray_deviations(one.sinogram) / model.deviations
         if np.abs(ratios - 1).mean() < _AGREEING:
-            return NoiseModel(model.deviations * np.sqrt(ratios))
-    return model
+            model = NoiseModel(model.deviations * np.sqrt(ratios))
+    # Errors that do not grow as the model does would set the level of all rays, far above what the residual holds.
+    most = _MOST_OVER_RESIDUAL * np.mean(_between_views(residual) ** 2, dtype=np.float64) / kept.min()
+    stated = np.mean(np.square(model.deviations * live, dtype=np.float64))
+    return replace(model, deviations=model.deviations * live * np.float32(math.sqrt(min(most / stated, 1))))
+
+
+def _live(sinogram: Array) -> NDArray[np.bool_]:
+    """All rays but those in a patch of exactly one value, such as air that was clipped or simulated."""
+    return np.asarray(maximum_filter(sinogram, 3, axes=(0, -1)) > minimum_filter(sinogram, 3, axes=(0, -1)))
 
 
 def _between_views(rays: Array) -> Array:
@@ -71,14 +84,15 @@ def _between_views(rays: Array) -> Array:
     return np.asarray(np.diff(rays, order, axis=0) / np.float32(math.sqrt(math.comb(2 * order, order))))
 
 
-def _slope(residual: Array, exact: Array) -> float:
+def _slope(residual: Array, exact: Array, live: NDArray[np.bool_]) -> float:
     """The b with which noise grows as ``exp(b·line integral)``.
 
     It is fitted to the coarse part of the `residual`, since the pilot misses most of the object in the fine part.
     """
     sizes = np.abs(gaussian_filter1d(_between_views(residual), _SMOOTHING, axis=-1))
     low, high = np.percentile(exact, _SPAN)
-    levels = exact[(len(exact) - len(sizes)) // 2 :][: len(sizes)]
+    levels, live = (one[(len(exact) - len(sizes)) // 2 :][: len(sizes)] for one in (exact, live))
+    levels, sizes = levels[live], sizes[live]
     steps, table = np.digitize(levels, np.linspace(low, high, _LEVELS + 1)[1:-1]), []
     for step in range(_LEVELS):
         if (count := np.count_nonzero(at := steps == step)) >= _FEWEST_AT_A_LEVEL and (size := np.median(sizes[at])):

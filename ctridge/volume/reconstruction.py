@@ -50,7 +50,7 @@ def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: 
         margin=margin // region.rows.step,
         work=beam.matrix_entries * method.usual_steps(),
         advice=", or use --bin"
-        + " or fewer --threads" * bool(kept)
+        + " or fewer --threads" * (kept > method.thread_bytes(beam))
         + " or --no-correct tilt" * bool(margin)
         + ", or give the settings instead of auto" * (choosing > max(solving, calibrating)),
     )

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _JUDGES = {
     "held-out": "held-out views",
+    "noise": "the noise and the misfit of the data",
     "pilot": "the distance to a quick TV image",
     "true values": "the limit for true values. --method tv goes higher, for less noise",
 }
@@ -103,7 +104,7 @@ def settled(problem: Problem, method: Method, progress: Progress) -> Method:
     with progress(f"Choosing {' and '.join(method.open)}", None) as tick:
         chosen = method.settled(judge_of(problem, problem.typical(method), tick))
     for name in method.open:
-        judge = _JUDGES["pilot" if name == "sigma" else chosen.estimate]
+        judge = _JUDGES["pilot" if name == "sigma" else chosen.chooser or chosen.estimate]
         _log.info("Chose %s = %g by %s.", name, getattr(chosen, name), judge)
     return chosen
 
