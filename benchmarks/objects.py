@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pydicom
-from imageio.v3 import imread
 from scipy.spatial import KDTree
 from skimage.data import camera, coins, horse, shepp_logan_phantom
 from timing import real_scan
@@ -55,7 +54,7 @@ def objects() -> dict[str, dict[str, Any]]:
 def unseen_objects() -> dict[str, dict[str, Any]]:
     """No network was trained on these, and no constant set: slices of real objects, a silhouette and a photograph."""
     pictures = {
-        "Walnut": imread(real_scan("walnut/walnut.png"), mode="L"),
+        "Walnut": read_image(real_scan("walnut/walnut.png"), colour=True)[0],
         "Vertebra": read_image(Path(pydicom.__file__).with_name("data") / "test_files/CT_small.dcm")[0],
         "Silhouette": ~horse(),
         "Coins": coins(),
