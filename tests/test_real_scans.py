@@ -119,7 +119,7 @@ def test_tv_predicts_the_views_of_the_tooth_that_it_did_not_see(data):
     whole = posed(scan, 1, slices=0)[1]
     projector, measured = whole.projector, whole.sinogram
     others = np.setdiff1d(np.arange(181), -(-181 * np.arange(45) // 45))
-    image = reconstruct(scan, "tv", angles=45, slices=0).image
+    image = reconstruct(scan, "tv", angles=45, slices=0, per_slice=True).image
     assert distance(projector.select(others).forward(image), measured[others]) <= 0.020
 
 

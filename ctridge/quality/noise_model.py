@@ -91,8 +91,8 @@ def _slope(residual: Array, exact: Array, live: NDArray[np.bool_]) -> float:
     """
     sizes = np.abs(gaussian_filter1d(_between_views(residual), _SMOOTHING, axis=-1))
     low, high = np.percentile(exact, _SPAN)
-    levels, live = (one[(len(exact) - len(sizes)) // 2 :][: len(sizes)] for one in (exact, live))
-    levels, sizes = levels[live], sizes[live]
+    views = np.arange(len(sizes)) + (len(exact) - len(sizes)) // 2
+    levels, sizes = exact[views][live[views]], sizes[live[views]]
     steps, table = np.digitize(levels, np.linspace(low, high, _LEVELS + 1)[1:-1]), []
     for step in range(_LEVELS):
         if (count := np.count_nonzero(at := steps == step)) >= _FEWEST_AT_A_LEVEL and (size := np.median(sizes[at])):
