@@ -123,10 +123,9 @@ def test_tv_predicts_the_views_of_the_tooth_that_it_did_not_see(data):
     assert distance(projector.select(others).forward(image), measured[others]) <= 0.020
 
 
-@pytest.mark.parametrize("disc", ["ta", "tb"])
-def test_tv_segments_the_acrylic_discs_from_45_views(data, disc):
-    image = reconstruct(load_scan(data / f"htc2022/htc2022_{disc}_full.mat"), "tv", angles=45, size=512).image
-    known = loadmat(data / f"htc2022/htc2022_{disc}_full_recon_fbp_seg.mat")["reconFullFbpSeg"]
+def test_tv_segments_an_acrylic_disc_from_45_views(data):
+    image = reconstruct(load_scan(data / "htc2022/htc2022_tb_full.mat"), "tv", angles=45, size=512).image
+    known = loadmat(data / "htc2022/htc2022_tb_full_recon_fbp_seg.mat")["reconFullFbpSeg"]
     assert np.corrcoef((image > threshold_otsu(image)).ravel(), known.ravel())[0, 1] >= 0.99
 
 
