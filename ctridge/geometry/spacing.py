@@ -9,6 +9,7 @@ _NEIGHBOURS = 3
 _GAP_OVER_NEIGHBOURS, _NARROWEST_GAP = 4, 8.0  # A missing wedge is this much wider than the steps around it.
 _WIDEST_BRIDGED = 20.0
 _FADE_DEGREES = 20.0
+_SMALL_WEDGE = 5.0  # Degrees.
 
 
 def view_spacing(angles: Doubles, period: float) -> Doubles:
@@ -63,3 +64,8 @@ def bridged(angles: Doubles) -> Doubles | None:
     if counts.max() == 1 or np.mean(np.abs(ratios - 1) < 0.1) < 0.85:
         return None
     return np.interp(np.arange(counts.sum() + 1), np.r_[0, counts.cumsum()], np.arange(angles.size, dtype=np.float64))
+
+
+def lacks_wedge(angles: Doubles, allowed: float = 0) -> bool:
+    """Whether they cover less than a half turn, by more than a few degrees and more than is `allowed`."""
+    return min(widest_gap(angles, period) for period in (180, 360)) > max(_SMALL_WEDGE, allowed)

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ctridge.quality.judge import Judge
     from ctridge.solvers.slice import Solve
 
-_SMALL_WEDGE = 5.0  # Degrees. So little is not "less than a half turn".
 _TRUE_UP_TO = 15.0  # Times the τ at which TV starts to flatten small details. A feature 20 pixels wide then loses 2 %.
 
 
@@ -35,14 +34,14 @@ class Auto(Method):
 
     def choice(self, beam: Beam, signed: bool = False) -> tuple[Method, str]:
         """With the reason, and what else to try. `signed` data are well below zero in places."""
-        from ctridge.geometry.spacing import widest_gap
+        from ctridge.geometry.spacing import lacks_wedge
 
         tv, fbp = _TrueTv(**Tv.defaults({}) | vars(self)), Fbp(cutoff="auto")
         if signed:
             return fbp, "for data that are partly negative. With few views, --method kernel gives a cleaner image."
         if math.prod(beam.image_shape) > MOST_VOXELS_FOR_TV:
             return fbp, "for a volume this large. --method tv gives less noise, and with --bin takes far less memory."
-        if min(widest_gap(beam.angles, period) for period in (180, 360)) > _SMALL_WEDGE:
+        if lacks_wedge(beam.angles):
             return tv, "for less than a half turn. ctridge compare shows the other methods."
         if beam.views <= FEW_VIEWS:
             return tv, f"for {beam.views} views. --method fbp is far quicker, and noisier."

@@ -14,7 +14,7 @@ from scipy import fft
 from ctridge.arrays import Array, Indices
 from ctridge.geometry import Beam
 from ctridge.geometry.angles import choose_views, direction_ranks
-from ctridge.geometry.spacing import widest_gap
+from ctridge.geometry.spacing import lacks_wedge
 from ctridge.quality.loss import Loss, decibels
 from ctridge.quality.noise_model import NoiseModel
 from ctridge.solvers.slice import Slice
@@ -22,7 +22,6 @@ from ctridge.solvers.slice import Slice
 _LEAST_UNUSED = 0.25  # Of the directions. Fewer lie in the widest gaps of an image's own, where it is at its worst.
 _NOISE_DOUBT, _NOISE_RAYS = 0.2, 200_000  # The doubt is of its variance.
 _DOUBT = 2.0  # Measured: aliasing adds to the residual, and detail finer than the detector's is missing from it.
-_SMALL_WEDGE = 5.0  # Degrees.
 
 
 class Verdict(NamedTuple):
@@ -62,7 +61,7 @@ def judge_counts(
         errors[count] = errors[last] - share * (apart(last, beam.views) - apart(count, beam.views))
     doubt = noisiness * math.hypot(_NOISE_DOUBT, 2 / math.sqrt(held.sinogram.shape[0] * beam.columns))
     # No view shows the error in a missing wedge.
-    wedge = min(widest_gap(beam.angles, period) for period in (180, 360)) > max(_SMALL_WEDGE, 720 / beam.views)
+    wedge = lacks_wedge(beam.angles, 720 / beam.views)
     best = min(counts[::-1], key=errors.__getitem__)
     pairs = [(errors[count] - errors[best], apart(min(count, best), best)) for count in counts]
     # A linear method's streaks and noise lie along its own views, where the unused ones see too little of them.
