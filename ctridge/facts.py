@@ -52,6 +52,12 @@ class Calibration:
     """The columns for each row by which the axis seems to lean beyond that, too unsurely or too little to be turned."""
     backwards: bool = False
     """Whether those rays match far better with the `angles` negated."""
+    asked: Mapping[str, Any] = field(default_factory=dict)
+    """The options of the corrections that run only if they are asked for."""
+    shifts: Doubles | None = None
+    """For each view in the file, the rows and the columns by which the object lies too far down and to the right."""
+    hardening: float | None = None
+    """The C of y + C·y²."""
     sizes: Mapping[str, float] = field(default_factory=dict)
     """Of the corrections that hold for the whole scan, as they are reported."""
     warnings: tuple[str, ...] = ()

@@ -24,6 +24,7 @@ MAX_CLASSES = 100
 MAX_SAMPLE_VALUES = 250_000_000  # In the X of classify: 2 GB as doubles.
 MAX_THREADS = 256
 PIXEL_SIZES = (1e-9, 1e6)
+ENERGIES = (0.01, 1e5)  # In keV.
 
 AIR = -1000  # In Hounsfield units.
 DETAIL_WIDTH, FEATURE_WIDTH = 4, 40  # Of the spot and the disc whose losses ridge reports.

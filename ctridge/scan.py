@@ -69,6 +69,10 @@ class Scan:
     """The degrees by which the axis leans, or "auto"."""
     pixel_size: float | None = None
     """The detector pitch in mm."""
+    energy: float | None = None
+    """The beam's, in keV."""
+    distance: float | None = None
+    """From the object to the detector, in mm."""
     source: Source = field(default_factory=Source)
     reference: Array | None = field(default=None, repr=False)
     """The true image, in the unit of the results."""

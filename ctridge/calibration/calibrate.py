@@ -12,7 +12,7 @@ from ctridge.calibration import levels
 from ctridge.calibration.signal import rows_to_sample
 from ctridge.calibration.survey import is_surveyed, survey_bytes
 from ctridge.corrections.pipeline import Pipeline
-from ctridge.corrections.table import Control
+from ctridge.corrections.table import CORRECTIONS, Control
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 from ctridge.frames import Frames
@@ -55,13 +55,14 @@ def calibrate(scan: Scan, control: Control = _USUAL) -> Calibration:
 def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
     """What is stated, and then what is known after each stage, until one cannot be settled."""
     scan = _with_usable_fields(scan)
-    if settled := scan.flawless and not scan.origins and not control.dropped:
-        control = Control.taken({"no_correct": "all"})
+    fitted = any(one.fact and one.runs(control.asked) for one in CORRECTIONS)
+    if settled := scan.flawless and not scan.origins and not control.dropped and not fitted:
+        control = Control.taken({"no_correct": "all"})._replace(asked=control.asked)
     if control.dropped and (control.dropped[-1] >= scan.views or len(control.dropped) == scan.views):
         raise CtridgeError(f"--drop-views must name some of the views 0:{scan.views} of {scan.name}, and leave some.")
     stated = scan.signal, scan.air, scan.angles, scan.center, scan.origins
     known = Calibration(scan, control.corrections, *stated, dropped=control.dropped, checked=control.check)
-    rows = _rows_to_sample(scan)
+    known, rows = replace(known, asked=control.asked), _rows_to_sample(scan)
     yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
     for stage in ["levels:object_rows"] if settled else _STAGES:
         yield (known := resolve_name(f"{__package__}.{stage}")(known))

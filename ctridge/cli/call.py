@@ -12,7 +12,7 @@ import click
 from ctridge import limits
 from ctridge.cli.console import Console
 from ctridge.cli.options import DESCRIBING
-from ctridge.corrections.table import Control, take_corrections
+from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError
 from ctridge.outputs.formats import SUFFIXES
 
@@ -49,8 +49,7 @@ class Call(Console):
         refuse(self.description["fan"] and self.description["cone"], "Give the beam by --fan or by --cone, not both.")
         refuse(self.description["endpoint"] and not even, "--endpoint applies only to --range.")
         with as_usage():
-            take_corrections(dict(given), strict=True)
-            Control.taken(dict(given))
+            Control.taken(dict(given), strict=True)
         if "taus" not in given:
             hint = "Write a fraction with a point, as in 295.5."
             refuse(isinstance(center, list), f"Only sweep takes a list for --center. {hint}")

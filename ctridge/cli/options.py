@@ -83,6 +83,9 @@ theta_unit = option("--theta-unit", limits.ANGLE_UNITS, "Unit of the angles. Def
 scan_argument = click.argument("source", required=False, type=FILE, metavar="[SCAN]")
 threads_option = option("--threads N", click.IntRange(1, limits.MAX_THREADS), "Default: every usable CPU.")
 memory_option = option("--memory SIZE", Bytes(), "The most to use, as in 2GB. Default: half of the machine's.")
+window_option = option(
+    "--window LOW HIGH", Number(-1e30, 1e30), "Black and white, in the result's unit. Default: the scan's own range."
+)
 json_option = option("--json", None, "Report one JSON object a line, one per scan.")
 file_options = together(
     output_options("PATH", f"A file ({', '.join(FORMATS)}), or a folder. Default: the working folder."),
@@ -124,6 +127,10 @@ DESCRIBING = {
         "--center-row Y",
         Number(-limits.MAX_ROWS, limits.MAX_ROWS),
         "Of a cone, the row that is level with the source. Default: what the file states, else the middle.",
+    ),
+    "energy": option("--energy KEV", Number(*limits.ENERGIES), "The beam's, for --paganin. Default: the file's."),
+    "distance": option(
+        "--distance MM", Number(0, limits.MAX_DISTANCE), "From object to detector, for --paganin. Default: the file's."
     ),
     "footprint": option("--footprint", limits.FOOTPRINTS, "A pixel's shadow. Default: joseph; linear for course data."),
     "reference": option("--reference IMAGE", FILE, "The true image, or one for each row, for PSNR and SSIM."),

@@ -26,8 +26,11 @@ class Pipeline:
         self._known, self._steps, asked = known, list[Callable[[Block, Calibration], Block]](), asked or {}
         self.margin = 0
         for one in CORRECTIONS:
-            if one.name in known.corrections and one.runs(asked):
-                self._steps.append(partial(_named(one.step), **{name: asked.get(name) for name in one.options}))
+            if one.name in known.corrections and (
+                getattr(known, one.fact) is not None if one.fact else one.runs(asked)
+            ):
+                options = {} if one.fact else {name: asked.get(name) for name in one.options}
+                self._steps.append(partial(_named(one.step), **options))
                 self.margin += one.margin if isinstance(one.margin, int) else _named(one.margin)(known)
 
     def read(self, rows: Sequence[int]) -> Block:

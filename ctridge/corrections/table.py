@@ -1,7 +1,7 @@
 """The corrections, in the order in which they run. The command line reads this table, so it needs no NumPy."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ctridge.errors import CtridgeError, check_choice
@@ -20,6 +20,9 @@ class Correction(NamedTuple):
     """The bytes that the libraries which only it loads take."""
     fault: str = ""
     """What `--no-correct` calls it."""
+    fact: str = ""
+    """The field of the `Calibration` that a stage fills in for it, if its option is given. From then on it runs,
+    during calibration too, and is given no options. Unfinished work stores that field."""
 
     def runs(self, asked: Container[str]) -> bool:
         return not self.options or next(iter(self.options)) in asked
@@ -53,6 +56,7 @@ CORRECTIONS = (
 BAD_VIEWS = "views"  # These are left out, so they need no step.
 FAULTS = ("zingers", "pixels", "drift", BAD_VIEWS, "rings", "tilt")
 NAMES = (*(correction.name for correction in CORRECTIONS), BAD_VIEWS)
+FACTS = tuple(correction.fact for correction in CORRECTIONS if correction.fact)
 OPTIONS = {name: option for correction in CORRECTIONS for name, option in correction.options.items()}
 
 
@@ -63,20 +67,23 @@ class Control(NamedTuple):
     """The names of those that may run."""
     dropped: tuple[int, ...] = ()
     check: bool = True
+    asked: Mapping[str, Any] = {}
+    """The options of the corrections that run only if they are asked for."""
 
     @staticmethod
-    def taken(options: dict[str, Any]) -> "Control":
-        """Move `no_correct`, `drop_views` and `no_check` out of `options`."""
+    def taken(options: dict[str, Any], strict: bool = False) -> "Control":
+        """Move `no_correct`, `drop_views`, `no_check` and the corrections' own options out of `options`."""
         left_out = _listed(options.pop("no_correct", None))
         for fault in left_out:
             check_choice("--no-correct", fault, (*FAULTS, "all"))
         faults = {one.name: one.fault for one in CORRECTIONS} | {BAD_VIEWS: BAD_VIEWS}
         names = (name for name, fault in faults.items() if not (fault and {fault, "all"} & set(left_out)))
         dropped = {view for part in _listed(options.pop("drop_views", None)) for view in _views(part)}
-        return Control(tuple(names), tuple(sorted(dropped)), not options.pop("no_check", None))
+        check = not options.pop("no_check", None)
+        return Control(tuple(names), tuple(sorted(dropped)), check, _asked(options, strict))
 
 
-def take_corrections(options: dict[str, Any], strict: bool = False) -> dict[str, Any]:
+def _asked(options: dict[str, Any], strict: bool) -> dict[str, Any]:
     """Move the corrections' options out of `options`. Returns those of the ones that are asked for, with defaults."""
     asked: dict[str, Any] = {}
     for correction in CORRECTIONS:

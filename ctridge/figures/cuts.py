@@ -12,7 +12,9 @@ _WIDTH, _HEIGHT, _SIDE, _LEFT, _PITCH = 1800, 640, 470, 70, 545
 _FLATTEST = 0.15  # A thinner volume is stretched to this share of its width.
 
 
-def draw_cuts(name: str, result: Result, across: Array, down: Array) -> Picture:
+def draw_cuts(
+    name: str, result: Result, across: Array, down: Array, window: tuple[float, float] | None = None
+) -> Picture:
     """`result` holds the middle slice, and `across` and `down` the middle row and column of every slice."""
     rows, size = result.rows, result.size
     square = (-0.5, size - 0.5, size - 0.5, -0.5)
@@ -22,7 +24,7 @@ def draw_cuts(name: str, result: Result, across: Array, down: Array) -> Picture:
         (f"The cut at y = {size // 2}", across, tall, "x", "detector row"),
         (f"The cut at x = {size // 2}", down, tall, "y", "detector row"),
     ]
-    low, high = grey_window(np.vstack([_shrunk(values) for _, values, *_ in cuts]))
+    low, high = window or grey_window(np.vstack([_shrunk(values) for _, values, *_ in cuts]))
     stretched = " The cuts are stretched." * (not _FLATTEST <= len(rows) / size <= 1 / _FLATTEST)
     remark = f"{result.recipe.title}, {result.recipe.caption()}, {len(rows)} slices.{stretched}"
     with canvas(_WIDTH, _HEIGHT, slice_title(name, result), remark) as figure:

@@ -1,5 +1,6 @@
 """Which part of a scan to reconstruct, and how finely. All of it is checked before any data are read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ctridge.arrays import Array
 from ctridge.calibration.grid import fit_to
-from ctridge.corrections.table import Control, take_corrections
+from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Beam
 from ctridge.geometry.angles import even_angles
@@ -31,8 +32,6 @@ class Region:
     """The true image of its middle slice."""
     peak: float | None
     """The range of the truth, for scores."""
-    corrections: dict[str, Any]
-    """The options of those that are asked for."""
     threads: int | None
     control: Control
     sized: bool
@@ -49,7 +48,7 @@ class Region:
         **options: Any,
     ) -> "Region":
         """From the command line's options of the same names. `options` are those of the corrections."""
-        corrections, factor = take_corrections(options), 1 if bin is None else bin
+        factor = 1 if bin is None else bin
         control, sized = Control.taken(options), size is not None or scan.size is not None
         if options:
             raise TypeError(f"There is no keyword {next(iter(options))!r}.")
@@ -70,11 +69,15 @@ class Region:
             width,
             reference,
             true_range(scan, reference),
-            corrections,
             threads,
             control,
             sized or reference is not None,
         )
+
+    @property
+    def corrections(self) -> Mapping[str, Any]:
+        """The options of those that are asked for."""
+        return self.control.asked
 
     @property
     def size(self) -> int:

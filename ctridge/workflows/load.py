@@ -21,7 +21,7 @@ from ctridge.geometry import source_at
 from ctridge.geometry.angles import even_angles
 from ctridge.geometry.sources import Distances
 from ctridge.inputs import Inputs
-from ctridge.limits import ANGLE_UNITS, FOOTPRINTS, MAX_TILT, PIXEL_SIZES, SIGNALS
+from ctridge.limits import ANGLE_UNITS, ENERGIES, FOOTPRINTS, MAX_DISTANCE, MAX_TILT, PIXEL_SIZES, SIGNALS
 from ctridge.readers.container import angles_in, find_entry
 from ctridge.readers.fields import named_field, read_field
 from ctridge.readers.finished import open_finished, read_image
@@ -59,6 +59,8 @@ def load_scan(
     fan: tuple[float, float] | None = None,
     cone: tuple[float, float] | None = None,
     center_row: float | None = None,
+    energy: float | None = None,
+    distance: float | None = None,
     footprint: str | None = None,
     reference: Source | np.ndarray | None = None,
     memory: int | None = None,
@@ -103,6 +105,7 @@ def load_scan(
         scan = _with_degrees(aligned(scan), theta_unit, clockwise, listed=angle_range is None)
         scan = _with_settings(upright(_with_geometry(scan, pixel_size, fan, cone)), center, signal, air, footprint)
         scan = _with_reference(_with_center_row(_with_tilt(scan, tilt), center_row), reference)
+        scan = _with_beam(scan, energy, distance)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
     return replace(scan, inputs=inputs, **watched)
 
@@ -224,6 +227,14 @@ def _with_tilt(scan: Scan, tilt: float | str | None) -> Scan:
     if scan.origins.get("center") == "option" and len({*(scan.center or ())}) > 1:
         raise CtridgeError("Give the axis's lean by --tilt or by --center TOP:BOTTOM, not both.")
     return scan.stating("option", tilt=float(tilt))
+
+
+def _with_beam(scan: Scan, energy: float | None, distance: float | None) -> Scan:
+    if energy is not None:
+        check_number("--energy", energy, *ENERGIES)
+    if distance is not None:
+        check_number("--distance", distance, 0, MAX_DISTANCE)
+    return scan.stating("option", energy=energy, distance=distance)
 
 
 def _with_center_row(scan: Scan, center_row: float | None) -> Scan:

@@ -81,6 +81,7 @@ def record_of(job: Reconstruction) -> dict[str, Any]:
         "grid": job.problem.scanner.size,
         "center": known.center,
         **{name: getattr(known, name) for name in _FOUND},
+        **{name: np.asarray(fact).tolist() for name in table.FACTS if (fact := getattr(known, name)) is not None},
         "ctridge": __version__,
     }
 
@@ -98,12 +99,14 @@ def resumed(
         corrections = {name: value for name, value in stored["options"].items() if name in table.OPTIONS}
         factor = int(stored["options"]["bin"])
         shape, grid, center = tuple(stored["shape"]), int(stored["grid"]), tuple(stored["center"])
-    region = replace(Region.of(scan, **options | {"size": shape[-1], "bin": factor}), corrections=corrections)
+    region = Region.of(scan, **options | {"size": shape[-1], "bin": factor})
+    region = replace(region, control=region.control._replace(asked=corrections))
     if region.shape != shape:
         raise cannot_resume(work.folder, "it has other slices")
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
     known = calibrate(scan, region.control._replace(corrections=tuple(stored["corrections"]), check=False))
     known = replace(known, center=center, **{name: stored[name] for name in _FOUND if name in stored})
+    known = replace(known, **{name: np.array(stored[name])[()] for name in table.FACTS if name in stored})
     job = job_of(Problem.of(known, region, grid), method)
     job.needs.check(how.memory)
     if stored.get("ctridge") != __version__ and not _would_join(job, work):
