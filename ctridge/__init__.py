@@ -4,25 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ctridge.api.functions import compare, denoise, load_scan, reconstruct, sweep, uncertainty
     from ctridge.errors import CtridgeError
     from ctridge.geometry import ConeBeam, FanBeam, ParallelBeam
     from ctridge.projection.projector import Projector, construct_X
     from ctridge.regression.kernel import kernel_ridge
     from ctridge.regression.omp import omp_regression
-    from ctridge.workflows.compare import compare
-    from ctridge.workflows.denoise import denoise
-    from ctridge.workflows.load import load_scan
-    from ctridge.workflows.reconstruct import reconstruct
-    from ctridge.workflows.sweep import sweep
-    from ctridge.workflows.uncertainty import uncertainty
+    from ctridge.result import Panel, Result, Sweep, Uncertainty
+    from ctridge.scan import Scan
 
 __version__ = "0.2.0"
 __all__ = [
     "ConeBeam",
     "CtridgeError",
     "FanBeam",
+    "Panel",
     "ParallelBeam",
     "Projector",
+    "Result",
+    "Scan",
+    "Sweep",
+    "Uncertainty",
     "compare",
     "construct_X",
     "denoise",
@@ -36,20 +38,14 @@ __all__ = [
 
 # Loaded on first use, so that `ctridge --help` does not wait for NumPy.
 _HOMES = {
-    "ConeBeam": "geometry",
+    **dict.fromkeys(("compare", "denoise", "load_scan", "reconstruct", "sweep", "uncertainty"), "api.functions"),
+    **dict.fromkeys(("ConeBeam", "FanBeam", "ParallelBeam"), "geometry"),
+    **dict.fromkeys(("Panel", "Result", "Sweep", "Uncertainty"), "result"),
+    **dict.fromkeys(("Projector", "construct_X"), "projection.projector"),
     "CtridgeError": "errors",
-    "FanBeam": "geometry",
-    "ParallelBeam": "geometry",
-    "Projector": "projection.projector",
-    "compare": "workflows.compare",
-    "construct_X": "projection.projector",
-    "denoise": "workflows.denoise",
+    "Scan": "scan",
     "kernel_ridge": "regression.kernel",
-    "load_scan": "workflows.load",
     "omp_regression": "regression.omp",
-    "reconstruct": "workflows.reconstruct",
-    "sweep": "workflows.sweep",
-    "uncertainty": "workflows.uncertainty",
 }
 
 

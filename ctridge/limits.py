@@ -39,6 +39,7 @@ SAMPLE_SIZE = 195
 SAMPLE_VIEWS = 179
 SAMPLE_VIEWS_USED = 64
 SAMPLE_PHOTONS = 3000
+FIGURE_FORMATS = ("png", "pdf", "svg")
 FOOTPRINTS = ("joseph", "linear")
 SIGNALS = ("attenuation", "intensity")
 ANGLE_UNITS = ("deg", "rad")

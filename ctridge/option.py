@@ -46,3 +46,7 @@ class Option:
 
 def option_name(name: str) -> str:
     return "--" + name.removeprefix("angle_").replace("_", "-")
+
+
+def plain_value(value: object) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)

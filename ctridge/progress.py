@@ -1,11 +1,12 @@
-"""How long jobs report their steps without printing."""
+"""How long jobs report their steps."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 Tick = Callable[[], object]
 Progress = Callable[[str, int | None], AbstractContextManager[Tick]]
 """Called with a stage's name and its number of steps, if that is known. The context gives what to call at each."""
+_BAR_DELAY = 1.0  # Seconds.
 
 
 def no_tick() -> None:
@@ -14,3 +15,13 @@ def no_tick() -> None:
 
 def no_progress(stage: str, steps: int | None) -> AbstractContextManager[Tick]:
     return nullcontext(no_tick)
+
+
+@contextmanager
+def progress_bar(stage: str, steps: int | None) -> Iterator[Tick]:
+    """On standard error, which a notebook shows too."""
+    from tqdm import tqdm
+
+    form = "{desc}: {bar} {n}/{total} [{elapsed}, {remaining} left]" if steps else "{desc}: {n} steps [{elapsed}]"
+    with tqdm(desc=stage, total=steps, delay=_BAR_DELAY, leave=False, smoothing=0.05, bar_format=form) as bar:
+        yield bar.update

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,10 +12,14 @@ import numpy as np
 from ctridge.arrays import Array, Doubles
 from ctridge.limits import AFFORDABLE_DB
 from ctridge.methods.method import Method
+from ctridge.provenance import Provenance
 from ctridge.quality.loss import Loss
 
 if TYPE_CHECKING:
+    from ctridge.api.showing import Figure
     from ctridge.quality.resolution import RingCorrelation
+
+Window = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +57,7 @@ class Result:
     """Flaws of the scan that could not be mended."""
     center_row: float | None = None
     """Of a cone, the unbinned row that is level with the source."""
+    provenance: Provenance = field(default_factory=Provenance, repr=False)
 
     @property
     def method(self) -> str:
@@ -87,7 +94,20 @@ class Result:
             "bin": self.rows.step,
             "corrections": dict(self.corrections),
             "misfit": self.misfit,
+            **self.provenance.settings(),
         }
+
+    def plot(self, window: Window | None = None) -> "Figure":
+        """The slice, or three cuts through the volume, as a matplotlib figure. `window` is (black, white)."""
+        from ctridge.api.showing import plot
+
+        return plot(self, "images", window)
+
+    def _repr_png_(self) -> bytes:
+        return self.plot()._repr_png_()  # type: ignore[attr-defined, no-any-return]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.image, dtype, copy=copy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,8 +153,34 @@ class Panel:
         }
 
 
+class _Figures:
+    """What a command writes as a folder."""
+
+    def plot(self: Any, kind: str = "images", window: Window | None = None) -> "Figure":
+        """The "images" or the "curves", as a matplotlib figure. `window` is (black, white)."""
+        from ctridge.api.showing import plot
+
+        return plot(self, kind, window)
+
+    def save(
+        self: Any,
+        folder: str | PathLike[str],
+        *,
+        window: Window | None = None,
+        figure_format: str = "png",
+        overwrite: bool = False,
+    ) -> Path:
+        """Write the command's files to `folder`, and return that. `figure_format` is "png", "pdf" or "svg"."""
+        from ctridge.api.showing import save_folder
+
+        return save_folder(self, folder, window, figure_format, overwrite)
+
+    def _repr_png_(self) -> bytes:
+        return self.plot()._repr_png_()  # type: ignore[attr-defined, no-any-return]
+
+
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class Sweep(_Figures):
     """One slice at many settings, or by many methods."""
 
     name: str
@@ -158,6 +204,10 @@ class Sweep:
         return self.panels[0].varied
 
     @property
+    def has_curves(self) -> bool:
+        return self.varied != "method"
+
+    @property
     def enough_views(self) -> int | None:
         """In a sweep over views, the fewest that are likely to be within 1 dB of the best."""
         enough = (one for one in self.panels if one.loss and one.loss.likely <= AFFORDABLE_DB)
@@ -165,7 +215,7 @@ class Sweep:
 
 
 @dataclass(frozen=True, eq=False)
-class Uncertainty:
+class Uncertainty(_Figures):
     """How far an image is from the truth, by chance and by design. All is in the image's unit."""
 
     name: str
@@ -187,6 +237,16 @@ class Uncertainty:
     """The images from every other view and from the rest. None if the views have one direction."""
     frc: "RingCorrelation | None" = field(default=None, repr=False)
     """Their Fourier ring correlation."""
+    stated_noise: float | None = None
+
+    @property
+    def has_curves(self) -> bool:
+        return bool(self.taus.size)
+
+    def settings(self) -> dict[str, object]:
+        """Those of its image, with the command that makes the maps."""
+        made = self.result.provenance
+        return self.result.settings() | made.using(noise=self.stated_noise).settings("uncertainty")
 
     def records(self) -> list[dict[str, object]]:
         """The rows of bias_variance.csv."""

@@ -13,6 +13,7 @@ from ctridge.errors import check_number
 from ctridge.frames import Frames
 from ctridge.geometry import Source
 from ctridge.inputs import Inputs
+from ctridge.names import name_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +90,19 @@ class Scan:
     inputs: Inputs = field(default_factory=Inputs, repr=False)
     origins: Mapping[str, str] = field(default_factory=dict, repr=False)
     """For each field that does not come from the file: "option" or "data"."""
+    loaded_with: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The arguments that `load_scan` was given. A file is an absolute `Path`, and an array the word ARRAY."""
 
     def stating(self, origin: str, **values: Any) -> "Scan":
         """A copy with those of `values` that are not None, noted as coming from `origin`."""
         given = {name: value for name, value in values.items() if value is not None}
         return replace(self, **given, origins={**self.origins, **dict.fromkeys(given, origin)})
+
+    @property
+    def title(self) -> str:
+        """What figures call it. Messages use `name`, which is its path."""
+        source = self.loaded_with.get("source")
+        return name_of(source) if isinstance(source, Path) else self.name
 
     @property
     def views(self) -> int:

@@ -49,6 +49,8 @@ def check_text(monkeypatch):
     """Draw a figure, and fail if any text leaves it or overlaps another."""
     from matplotlib.text import Text
 
+    from ctridge.figures.canvas import render
+
     drawn, draw = [], Text.draw
 
     def recording_draw(text, renderer):
@@ -58,7 +60,7 @@ def check_text(monkeypatch):
 
     def check(make):
         drawn.clear()
-        height, width, _ = make().shape
+        height, width, _ = render(make()).shape
         assert len(drawn) > 3
         for index, (words, box) in enumerate(drawn):
             assert 0 <= box.x0 < box.x1 <= width, words

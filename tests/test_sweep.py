@@ -88,7 +88,7 @@ def test_no_text_overlaps_or_leaves_the_picture(check_text, name, taus, sigmas, 
 
 def test_panels_are_upright_and_share_one_window():
     found = sweep(simulate_scan(145, 60), [1, 3000], [])
-    picture = grid.draw_grid(found)[grid._TOP + grid._TITLE :, grid._LEFT :, 0]
+    picture = canvas.render(grid.draw_grid(found))[grid._TOP + grid._TITLE :, grid._LEFT :, 0]
     for index, panel in enumerate(found.panels):
         shown = picture[: grid._SIDE, index * (grid._SIDE + grid._GAP) :][:, : grid._SIDE]
         expected = np.clip(panel.result.image / found.reference.max(), 0, 1) * 255

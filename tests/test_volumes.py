@@ -80,7 +80,7 @@ def test_the_preview_is_legible(check_text, rows):
     from dataclasses import replace
 
     result = replace(reconstruct(load_scan(), "fbp"), rows=range(1000, 1000 + rows))
-    check_text(lambda: draw_cuts("$scan$", result, *np.ones((2, rows, 195), np.float32)))
+    check_text(lambda: draw_cuts(result, *np.ones((2, rows, 195), np.float32)))
 
 
 @pytest.fixture(params=["memory", "spool"])

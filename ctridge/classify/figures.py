@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from ctridge.arrays import Picture
 from ctridge.classify.results import AllClasses, Trial, TwoClasses
-from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, canvas, plain, render
+from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, canvas, plain
 
 _FOR, _AGAINST = GAUSSIAN, RIDGE
 _MOST_NUMBERED_SIDE, _MOST_NUMBERED_CLASSES = 16, 24
@@ -22,10 +22,10 @@ def _short(name: str, most: int = 12) -> str:
 
 
 def _title(found: TwoClasses) -> str:
-    return f"{found.data.name}: {' against '.join(map(_short, found.classes))}"
+    return f"{found.data.title}: {' against '.join(map(_short, found.classes))}"
 
 
-def draw_errors(found: TwoClasses) -> Picture:
+def draw_errors(found: TwoClasses) -> Figure:
     remark = f"{found.trained} samples to train on, and {found.trials['raw'].tested} to test."
     with canvas(1300, 560, _title(found), remark) as figure:
         layout = {"left": 0.06, "right": 0.98, "top": 0.8, "bottom": 0.11, "wspace": 0.16}
@@ -43,10 +43,10 @@ def draw_errors(found: TwoClasses) -> Picture:
             plot.locator_params(axis="x", integer=True)
             plot.grid(alpha=0.3)
             plot.legend(loc="upper right")
-        return render(figure)
+        return figure
 
 
-def draw_pixels(found: TwoClasses) -> Picture:
+def draw_pixels(found: TwoClasses) -> Figure:
     first, second = map(_short, found.classes)
     remark = "The mean of each class, and the order in which pixels become active."
     with canvas(1700, 560, _title(found), remark) as figure:
@@ -66,7 +66,7 @@ def draw_pixels(found: TwoClasses) -> Picture:
         names = [f"votes for {first}", f"votes against {first}", "the best pair"]
         for text in figure.legend(keys, names, loc="lower right", ncols=3, frameon=False).get_texts():
             text.set_parse_math(False)
-        return render(figure)
+        return figure
 
 
 def _mark(plot: Axes, trial: Trial, shape: tuple[int, ...]) -> None:
@@ -90,10 +90,10 @@ def _mark(plot: Axes, trial: Trial, shape: tuple[int, ...]) -> None:
 
 def _heading(found: AllClasses) -> str:
     kind = "standardized" if found.standardized else "raw"
-    return f"{found.data.name}: each against the rest, {found.features} {kind} pixels"
+    return f"{found.data.title}: each against the rest, {found.features} {kind} pixels"
 
 
-def draw_confusion(found: AllClasses) -> Picture:
+def draw_confusion(found: AllClasses) -> Figure:
     names = [_short(name) for name in found.data.classes]
     numbered = len(names) <= _MOST_NUMBERED_CLASSES
     side = max(640, len(names) * (52 if numbered else 18))
@@ -112,10 +112,10 @@ def draw_confusion(found: AllClasses) -> Picture:
         for y, x in np.argwhere(found.confusion * numbered):
             colour = "white" if shares[y, x] > 0.6 else "black"
             plot.text(x, y, str(found.confusion[y, x]), ha="center", va="center", color=colour)
-        return render(figure)
+        return figure
 
 
-def draw_unknown(found: AllClasses) -> Picture:
+def draw_unknown(found: AllClasses) -> Figure:
     data, shown = found.data, found.unknown[:_GALLERY_MOST]
     width, height = _GALLERY_ACROSS * _TILE + 20, 90 + math.ceil(shown.size / _GALLERY_ACROSS) * (_TILE + 20)
     some = f"The first {shown.size} of the" if shown.size < found.unknown.size else "The"
@@ -127,4 +127,4 @@ def draw_unknown(found: AllClasses) -> Picture:
             plot = figure.add_axes((*corner, (_TILE - 16) / width, (_TILE - 16) / height), xticks=[], yticks=[])
             plot.imshow(data.picture(data.X[sample]), "gray_r")
             plot.set_title(_short(data.classes[data.labels[sample]], 8), size=10, **_TEXT)
-        return render(figure)
+        return figure

@@ -1,6 +1,7 @@
 """Labelled samples, and what `classify` finds in them."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +20,10 @@ class Labelled:
     classes: tuple[str, ...]
     shape: tuple[int, ...]
     """Of a sample as a picture. It may have room for more features than there are."""
+
+    @property
+    def title(self) -> str:
+        return Path(self.name).stem
 
     def picture(self, features: Doubles) -> Doubles:
         """One value for each feature, laid out as a sample is. Places left over are NaN."""

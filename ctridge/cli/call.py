@@ -1,7 +1,6 @@
 """One call of a command: checking that its options go together, opening its inputs, and placing their results."""
 
 import gc
-import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -67,22 +66,16 @@ class Call(Console):
 
     @contextmanager
     def scan_and_folder(
-        self, source: str | None, command: str, without: Collection[str] = ()
+        self, source: str | None, command: str, names: Sequence[str]
     ) -> Iterator[tuple["Scan", "Destination"]]:
-        from ctridge.workflows.saving import FOLDERS
-
-        usual = f"{self.place.stems([source])[0]}_{command}"
         with self.failing(source):
-            yield (
-                self.open_scan(source),
-                self.place.folder(usual, [name for name in FOLDERS[command] if name not in without]),
-            )
+            yield self.open_scan(source), self.place.folder(f"{self.place.stems([source])[0]}_{command}", names)
 
     def each(self, sources: Sequence[Any], work: Callable[[Any, str], Made]) -> None:
         """`work` gets each source, and a name for its results. One that fails is reported, and the others finish."""
         failed = False
         for place, (source, stem) in enumerate(zip(sources, self.place.stems(sources), strict=True), 1):
-            self.started, self.warnings[:] = time.perf_counter(), []
+            self.next_scan()
             if len(sources) > 1:
                 gc.collect(1)  # The last one's figure holds its arrays in cycles.
                 self.note(f"Scan {place} of {len(sources)}: {source}")

@@ -12,6 +12,7 @@ from ctridge.cli.call import Call, refuse
 from ctridge.cli.console import aligned
 from ctridge.cli.options import option
 from ctridge.cli.values import Number
+from ctridge.provenance import command_line
 
 if TYPE_CHECKING:
     from ctridge.classify.results import AllClasses, TwoClasses
@@ -48,12 +49,15 @@ def classify(source: str | None, classes: Any, standardize: bool, threshold: flo
         data = labelled.load_labelled(None if source is None else Path(source))
         names = saving.FOR_TWO if classes else saving.FOR_ALL
         destination = call.place.folder(f"{Path(source or 'digits').stem}_classify", names)
+        inputs = [] if source is None else [Path(source).name]
+        stated = {"classes": classes, "standardize": standardize, "threshold": threshold, **given}
+        settings = {"inputs": inputs, "command": command_line("classify", inputs, stated)}
         if classes:
             pair = trials.two_classes(data, classes, **given)
-            paths, (text, record) = saving.save(pair, destination), _pair_report(pair, standardize)
+            paths, (text, record) = saving.save(pair, destination, settings), _pair_report(pair, standardize)
         else:
             rest = trials.all_classes(data, standardize=standardize, threshold=threshold or 0.0, **given)
-            paths, (text, record) = saving.save(rest, destination), _full_report(rest)
+            paths, (text, record) = saving.save(rest, destination, settings), _full_report(rest)
     call.report_folder(source, paths, text, record | {"seed": given["seed"]})
 
 

@@ -12,14 +12,13 @@ import click
 
 from ctridge.errors import CtridgeError, percent
 from ctridge.limits import DETAIL_WIDTH, FEATURE_WIDTH
-from ctridge.progress import Progress, Tick, no_progress
+from ctridge.option import plain_value
+from ctridge.progress import Progress, no_progress, progress_bar
 
 if TYPE_CHECKING:
     from logging import LogRecord
 
     from ctridge.result import Result
-
-_BAR_DELAY = 1.0  # Seconds.
 
 
 class Console:
@@ -29,19 +28,27 @@ class Console:
         import logging
 
         self.as_json, self.started = as_json, time.perf_counter()
-        self.progress: Progress = _bar if sys.stderr.isatty() and not quiet else no_progress
+        self.progress: Progress = progress_bar if sys.stderr.isatty() and not quiet else no_progress
         self._log = logging.getLogger("ctridge")
         self._log.setLevel(logging.WARNING if quiet else logging.INFO)
         handler = logging.StreamHandler()
-        self.warnings: list[str] = []
+        self._said = dict[str, None]()
         handler.addFilter(self._kept)
         self._log.addHandler(handler)
         click.get_current_context().call_on_close(lambda: self._log.removeHandler(handler))
 
     def _kept(self, record: "LogRecord") -> bool:
-        if record.getMessage().startswith("Warning: "):
-            self.warnings.append(record.getMessage().removeprefix("Warning: "))
-        return True
+        """A scan's files may be opened, and its rows corrected, several times. What that shows is said once."""
+        is_new = record.getMessage() not in self._said
+        self._said[record.getMessage()] = None
+        return is_new
+
+    @property
+    def warnings(self) -> list[str]:
+        return [one.removeprefix("Warning: ") for one in self._said if one.startswith("Warning: ")]
+
+    def next_scan(self) -> None:
+        self.started, self._said = time.perf_counter(), {}
 
     def note(self, message: str) -> None:
         self._log.info("%s", message)
@@ -99,10 +106,6 @@ def failure_message(error: Exception) -> str:
     return str(error)
 
 
-def plain_value(value: object) -> str:
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
-
-
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """A table with its first column to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -123,12 +126,3 @@ def result_record(result: "Result") -> dict[str, object]:
     losses = {"contrast_loss": result.contrast_loss, "value_loss": result.value_loss}
     cost = {name: round(loss, 4) for name, loss in losses.items() if loss is not None}
     return {**result.settings(), **cost, **scores}
-
-
-@contextmanager
-def _bar(stage: str, steps: int | None) -> Iterator[Tick]:
-    from tqdm import tqdm
-
-    form = "{desc}: {bar} {n}/{total} [{elapsed}, {remaining} left]" if steps else "{desc}: {n} steps [{elapsed}]"
-    with tqdm(desc=stage, total=steps, delay=_BAR_DELAY, leave=False, smoothing=0.05, bar_format=form) as bar:
-        yield bar.update

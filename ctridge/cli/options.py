@@ -7,11 +7,10 @@ from typing import Any
 import click
 
 from ctridge import limits
-from ctridge.cli.console import plain_value
 from ctridge.cli.values import Bytes, Center, Listed, Number, Rows
 from ctridge.corrections import table as corrections
 from ctridge.methods.table import CHOICES, METHODS, OPTIONS, takers
-from ctridge.option import Option, option_name
+from ctridge.option import Option, option_name, plain_value
 from ctridge.outputs.formats import FORMATS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -85,6 +84,9 @@ threads_option = option("--threads N", click.IntRange(1, limits.MAX_THREADS), "D
 memory_option = option("--memory SIZE", Bytes(), "The most to use, as in 2GB. Default: half of the machine's.")
 window_option = option(
     "--window LOW HIGH", Number(-1e30, 1e30), "Black and white, in the result's unit. Default: the scan's own range."
+)
+figure_options = together(
+    window_option, option("--figure-format", limits.FIGURE_FORMATS, "Default: png. In pdf and svg, text stays text.")
 )
 json_option = option("--json", None, "Report one JSON object a line, one per scan.")
 file_options = together(

@@ -3,13 +3,14 @@
 import math
 from typing import TYPE_CHECKING
 
-from ctridge.cli.console import aligned, plain_value, result_record
+from ctridge.cli.console import aligned, result_record
+from ctridge.option import plain_value
 
 if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
 
 _FORMS = {"estimated_error": ".4g", "noise": ".4f", "sharpness": ".3f", "rmse": ".4g", "psnr": ".2f", "ssim": ".3f"}
-_ESTIMATES = {"pilot": "to pilot", "held-out": "held-out", "unused views": "est. rmse"}
+_ESTIMATES = {"pilot": "est. error", "held-out": "test error", "unused views": "est. error"}
 
 
 def panel_name(panel: "Panel") -> str:

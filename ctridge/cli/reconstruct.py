@@ -44,7 +44,7 @@ def reconstruct(scans: tuple[str, ...], resume: bool, memory: int | None, schedu
         scan, destination = call.open_scan(source, memory), call.place.files(stem, call.formats)
         paths, result, stored = reconstruct_file(scan, call.description, destination, how, resume, **given)
         if result is None:
-            return paths, {name: stored[name] for name in stored if name not in ("job", "ctridge")} | {"skipped": True}
+            return paths, {name: stored[name] for name in stored if name != "job"} | {"skipped": True}
         call.describe(result)
         return paths, result_record(result)
 

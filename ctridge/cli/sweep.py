@@ -8,10 +8,11 @@ import click
 from ctridge import limits
 from ctridge.cli import options
 from ctridge.cli.call import Call, as_usage
-from ctridge.cli.console import contrast_cost, plain_value
+from ctridge.cli.console import contrast_cost
 from ctridge.cli.panels import panel_name, sweep_record, table
 from ctridge.cli.values import Listed, Number
 from ctridge.methods.table import check_lists, take_method
+from ctridge.option import plain_value
 
 if TYPE_CHECKING:
     from ctridge.result import Panel, Sweep
@@ -28,8 +29,9 @@ _FILTERS = f"For ridge: filters of the tau 0 image, in pixels; '' for none. Defa
 @options.method_options(without=("tau", "sigma"), usual="ridge")
 @options.scan_options
 @options.threads_option
+@options.figure_options
 @options.folder_options("sweep")
-def sweep(source: str | None, **given: Any) -> None:
+def sweep(source: str | None, window: Any, figure_format: str | None, **given: Any) -> None:
     """Reconstruct one slice of SCAN at many tau and sigma, and mark the best. With no SCAN, use the built-in sample.
 
     Writes grid.png, curves.png, panels.tif and results.csv.
@@ -45,12 +47,12 @@ def sweep(source: str | None, **given: Any) -> None:
     centers = call.description.pop("center") if isinstance(call.description["center"], list) else None
     with as_usage():
         check_lists(take_method(dict(given)), given["taus"], given["sigmas"], centers, counts)
-    from ctridge.workflows.saving import save_sweep
+    from ctridge.workflows.saving import names_in, save_sweep
     from ctridge.workflows.sweep import sweep as run
 
-    with call.scan_and_folder(source, "sweep") as (scan, destination):
+    with call.scan_and_folder(source, "sweep", names_in("sweep", True, figure_format)) as (scan, destination):
         found = run(scan, progress=call.progress, centers=centers, **given)
-        paths = save_sweep(found, destination)
+        paths = save_sweep(found, destination, window)
     verdict = {"tau": _best_weight, "center": _best_center, "views": _fewest_views}[found.varied](found)
     call.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found))
 

@@ -23,8 +23,9 @@ _NOISE = "Standard deviation of every line integral, after any --bin. Default: e
 @options.method_options(usual="ridge")
 @options.scan_options
 @options.threads_option
+@options.figure_options
 @options.folder_options("uncertainty")
-def uncertainty(source: str | None, **given: Any) -> None:
+def uncertainty(source: str | None, window: Any, figure_format: str | None, **given: Any) -> None:
     """Map the standard deviation and the bias of one slice of SCAN, and measure its resolution by the Fourier ring
     correlation of two halves of the views. With no SCAN, use the built-in sample.
 
@@ -39,13 +40,14 @@ def uncertainty(source: str | None, **given: Any) -> None:
     call = Call(given)
     with as_usage():
         recipe = take_method(dict(given))
-    from ctridge.workflows.saving import CURVES, save_uncertainty
+    from ctridge.workflows.saving import names_in, save_uncertainty
     from ctridge.workflows.uncertainty import has_curves
     from ctridge.workflows.uncertainty import uncertainty as run
 
-    with call.scan_and_folder(source, "uncertainty", () if has_curves(recipe) else CURVES) as (scan, destination):
+    names = names_in("uncertainty", has_curves(recipe), figure_format)
+    with call.scan_and_folder(source, "uncertainty", names) as (scan, destination):
         found = run(scan, progress=call.progress, **given)
-        paths = save_uncertainty(found, destination)
+        paths = save_uncertainty(found, destination, window)
     call.describe(found.result)
     record = {"ray_noise": found.noise, "std": found.rms_std, "bias": found.rms_bias, "bias_estimated": found.estimated}
     record |= {name: getattr(found, name) for name in ("best_tau", "split_half", "resolution", "resolution_unit")}

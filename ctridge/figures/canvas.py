@@ -1,20 +1,23 @@
 """What the figures share: a canvas that ignores the user's matplotlib settings, colours, and labels."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure as Figure
 
 from ctridge.arrays import Picture
 from ctridge.result import Panel, Result, Sweep
 
 DPI = 100
+PRINT_DETAIL = 3  # In PDF and SVG, images have this many pixels across each of the figure's.
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 WINNER, RUNNER_UP, DETAIL, RIDGE, GAUSSIAN = "#009E73", "#56B4E9", "#F0E442", "#0072B2", "#D55E00"
 RING: dict[str, Any] = {"marker": "o", "ms": 15, "mfc": "none", "mew": 2.5, "color": WINNER, "ls": ""}  # The best.
@@ -22,14 +25,38 @@ SYMBOLS = {"tau": "τ", "sigma": "σ", "center": "center", "views": "views"}
 
 
 @contextmanager
-def canvas(width: int, height: int, title: str, remark: str) -> Iterator[Figure]:
-    """A figure of this many pixels, with two lines along its top. A title that is too long loses its start."""
-    title = plain(title if len(title) <= width // 14 else "…" + title[1 - width // 14 :])
+def _style() -> Iterator[None]:
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
-        matplotlib.rcParams["font.size"] = 11
+        # Text stays text in PDF and SVG, and journals refuse Type 3 fonts.
+        matplotlib.rcParams.update({"font.size": 11, "pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "ct"})
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(width / DPI, height / DPI), dpi=DPI)
+        yield
+
+
+class Sheet(Figure):
+    """matplotlib makes ticks and reads its settings only as it draws, which may be long after the figure was made."""
+
+    def draw(self, renderer: Any) -> None:
+        with _style():
+            super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _style():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        """Jupyter shows a plain figure only once pyplot has been used."""
+        self.savefig(stream := io.BytesIO(), format="png")
+        return stream.getvalue()
+
+
+@contextmanager
+def canvas(width: int, height: int, title: str, remark: str) -> Iterator[Sheet]:
+    """A figure of this many pixels, with two lines along its top. A title that is too long loses its start."""
+    title = plain(title if len(title) <= width // 14 else "…" + title[1 - width // 14 :])
+    with _style():
+        figure = Sheet(figsize=(width / DPI, height / DPI), dpi=DPI)
         figure.text(0.5, 1 - 14 / height, title, size=15, weight="bold", ha="center", va="top", parse_math=False)
         figure.text(0.5, 1 - 42 / height, remark, ha="center", va="top")
         yield figure
@@ -39,6 +66,19 @@ def render(figure: Figure) -> Picture:
     surface = FigureCanvasAgg(figure)
     surface.draw()
     return np.array(np.asarray(surface.buffer_rgba())[..., :3])
+
+
+def save_vectors(figure: Figure, path: Path, maker: str, description: str, keyword: str) -> None:
+    """As PDF or SVG. With no date in it, the same figure gives the same file."""
+    pdf, svg = {"Subject": description, "CreationDate": None}, {"Description": description, "Date": None}
+    facts = {"Creator": maker, "Keywords": keyword} | (pdf if path.suffix == ".pdf" else svg)
+    figure.savefig(path, dpi=PRINT_DETAIL * DPI, metadata=facts)
+
+
+def box(figure: Figure, left: float, top: float, wide: float, high: float) -> tuple[float, float, float, float]:
+    """From pixels, counted from the top left corner, to matplotlib's shares of the figure."""
+    width, height = figure.get_size_inches() * DPI
+    return left / width, 1 - (top + high) / height, wide / width, high / height
 
 
 def explain(plot: Axes, text: str, title: str) -> None:
@@ -59,9 +99,14 @@ def plain(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
-def slice_title(name: str, result: Result, views: bool = True) -> str:
-    return f"{name}: {f'{result.views} views, ' * views}{result.size} × {result.size} pixels"
+def slice_title(result: Result, views: bool = True) -> str:
+    high, wide = result.image.shape[-2:]
+    return f"{result.provenance.name}: {f'{result.views} views, ' * views}{wide} × {high} pixels"
 
 
 def sweep_title(sweep: Sweep) -> str:
-    return slice_title(sweep.name, sweep.winner.result, views=sweep.varied != "views")
+    return slice_title(sweep.winner.result, views=sweep.varied != "views")
+
+
+def method_title(result: Result) -> str:
+    return ", ".join(filter(None, [result.recipe.title, result.recipe.caption()]))

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from ctridge.arrays import Picture
-from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, RING, SYMBOLS, canvas, explain, label, render, sweep_title
+from ctridge.figures.canvas import DPI, GAUSSIAN, RIDGE, RING, SYMBOLS, canvas, explain, label, sweep_title
 from ctridge.limits import AFFORDABLE_DB
 from ctridge.result import Panel, Sweep
 
@@ -21,11 +21,11 @@ _UNMEASURED = {
 _MOST_TICKS = 8
 
 
-def draw_curves(sweep: Sweep) -> Picture:
+def draw_curves(sweep: Sweep) -> Figure:
     with canvas(1650, 600, sweep_title(sweep), "A green ring marks the best of a row.") as figure:
         plots = figure.subplots(1, 3, gridspec_kw=_LAYOUT)
         (_over_weights if sweep.varied == "tau" else _over_one_row)(sweep, *plots)
-        return render(figure)
+        return figure
 
 
 def _over_weights(sweep: Sweep, trade_off: Axes, by_tau: Axes, third: Axes) -> None:
@@ -72,11 +72,9 @@ def _error_curve(plot: Axes, sweep: Sweep, varied: str) -> None:
     if all(error is None for error in errors(sweep.panels)):
         explain(plot, "Needs --reference.", f"Error against {SYMBOLS[varied]}")
         return
-    unit = (
-        f"{'distance to the TV pilot' if sweep.reference is None else 'RMSE'} (attenuation {sweep.winner.result.unit})"
-    )
+    unit = f"{'estimated error' if sweep.reference is None else 'RMSE'} (attenuation {sweep.winner.result.unit})"
     if sweep.reference is None and sweep.estimate == "held-out":
-        unit = "error on held-out views (empty image: 1)"
+        unit = "error on views left out of the fit (empty image: 1)"
     _curve(plot, sweep.rows[varied], errors(sweep.rows[varied]), "Error", unit)
     plot.set_ylim(0, 1.08 * max(error or 0 for error in errors(sweep.panels)) or 1)  # One scale for all rows.
 

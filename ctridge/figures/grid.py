@@ -3,26 +3,30 @@
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
 from matplotlib.patches import Rectangle
-from matplotlib.transforms import IdentityTransform
-from PIL import Image
+from matplotlib.transforms import Bbox, TransformedBbox
 from scipy import ndimage
 
-from ctridge.arrays import Array, Picture
-from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, canvas, label, render, sweep_title
-from ctridge.figures.window import grey_window, to_grey
-from ctridge.result import Panel, Sweep
+from ctridge.arrays import Array
+from ctridge.figures.canvas import DETAIL, RUNNER_UP, WINNER, box, canvas, label, sweep_title
+from ctridge.figures.images import fitted, scale_bar, shrunk
+from ctridge.figures.window import Window, grey_window
+from ctridge.result import Panel, Result, Sweep
 
 _SIDE = 290  # Of a panel.
-_DETAIL_SHAPE = 0.6  # A detail's height over its width.
+_DETAIL = _SIDE, 174
 _GAP, _TITLE, _SCORES, _LEFT, _RIGHT, _TOP = 16, 36, 104, 52, 130, 70
-_CELL_HEIGHT = _TITLE + _SIDE + 4 + round(_DETAIL_SHAPE * _SIDE) + _SCORES
+_APART = "\N{NO-BREAK SPACE}" * 3  # SVG would show plain spaces as one.
 _MOST_ACROSS, _LEAST_ACROSS = 7, 3
-_JUDGES = {"pilot": "nearest to the TV pilot", "held-out": "by held-out views", "unused views": "by the unused views"}
+_JUDGES = {
+    "pilot": "Best is the least estimated error: the distance to a quick TV image.",
+    "held-out": "Best is the least test error, on views left out of the fit.",
+    "unused views": "Best is judged by the views that were not used.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,32 +37,35 @@ class _Cell:
     mark: str | None = None
 
 
-def draw_grid(sweep: Sweep) -> Picture:
+def draw_grid(sweep: Sweep, window: Window | None = None) -> Figure:
     """Rows of panels in one grey window, each panel above a magnified detail and its scores."""
-    guide = sweep.winner.result.image if sweep.reference is None else sweep.reference
-    window, detail = grey_window(guide), _busiest_part(guide)
-    rows = _rows(sweep)
+    result = sweep.winner.result
+    guide = result.image if sweep.reference is None else sweep.reference
+    window, detail, rows = window or grey_window(guide), _busiest_part(guide), _rows(sweep)
+    pictures = fitted(guide.shape, _SIDE, _SIDE)[1] + 4 + _DETAIL[1]
     width = _LEFT + max(_LEAST_ACROSS, *(len(cells) for _, cells in rows)) * (_SIDE + _GAP) + _RIGHT
-    height = _TOP + len(rows) * _CELL_HEIGHT
+    cell_height = _TITLE + max(pictures, _SIDE) + _SCORES
     remark = f"{_judge(sweep)} The yellow box is magnified below each image."
-    with canvas(width, height, sweep_title(sweep), remark) as figure:
+    with canvas(width, _TOP + len(rows) * cell_height, sweep_title(sweep), remark) as figure:
         for down, (name, cells) in enumerate(rows):
-            top = _TOP + down * _CELL_HEIGHT + _TITLE
-            _text(figure, _LEFT / 2, top + _SIDE * 0.8, name, size=14, rotation=90, va="center")
+            top = _TOP + down * cell_height + _TITLE
+            _text(figure, _LEFT / 2, top + max(pictures, _SIDE) / 2, name, size=14, rotation=90, va="center")
             for across, cell in enumerate(cells):
-                _draw_cell(figure, _LEFT + across * (_SIDE + _GAP), top, cell, window, detail)
-        bar = _axes(figure, width - _RIGHT + 4, _TOP + _TITLE, 20, _CELL_HEIGHT - _TITLE - _SCORES)
+                _draw_cell(
+                    figure, _LEFT + across * (_SIDE + _GAP), top, cell, window, detail, None if across else result
+                )
+        bar = figure.add_axes(box(figure, width - _RIGHT + 4, _TOP + _TITLE, 20, max(pictures, _SIDE)))
         figure.colorbar(
-            ScalarMappable(Normalize(*window), "gray"), bar, label=f"attenuation {sweep.winner.result.unit}"
+            ScalarMappable(Normalize(*window), "gray"), bar, label=f"attenuation {result.unit}", format="%.3g"
         )
-        return render(figure)
+        return figure
 
 
 def _judge(sweep: Sweep) -> str:
     if sweep.reference is not None:
-        return "Best is by RMSE against the reference."
+        return "Best is the nearest to the reference."
     if sweep.estimate:
-        return f"Best is {_JUDGES[sweep.estimate]}."
+        return _JUDGES[sweep.estimate]
     if sweep.automatic is None:
         return "The data do not fix the center."
     return f"The data put the center at {sweep.automatic:g}."
@@ -88,8 +95,8 @@ def _cell(panel: Panel, sweep: Sweep) -> _Cell:
         [("PSNR {:.2f} dB", result.psnr), ("SSIM {:.3f}", result.ssim)],
         [("noise {:.3f}", panel.noise), ("sharpness {:.3f}", panel.sharpness)],
         [
-            ("to pilot {:.3g}" if sweep.estimate == "pilot" else "held-out {:.3f}", panel.estimated_error),
-            ("{} steps" if result.converged else "{} steps (limit)", result.iterations if counted else None),
+            ("est. error {:.3g}" if sweep.estimate == "pilot" else "test error {:.3f}", panel.estimated_error),
+            ("{} steps" if result.converged else "{} steps (max)", result.iterations if counted else None),
         ],
     ]
     if panel.varied in ("method", "views"):
@@ -97,7 +104,7 @@ def _cell(panel: Panel, sweep: Sweep) -> _Cell:
     if panel.varied == "views":
         lines[0].append(lines[-1][-1])
         lines[-1] = [("loses {}", None if panel.best else panel.loss)]
-    texts = ["   ".join(form.format(value) for form, value in line if value is not None) for line in lines]
+    texts = [_APART.join(form.format(value) for form, value in line if value is not None) for line in lines]
     title, mark = label(panel), None
     if panel.best:
         title += (
@@ -109,9 +116,9 @@ def _cell(panel: Panel, sweep: Sweep) -> _Cell:
 
 def _busiest_part(image: Array) -> tuple[slice, slice]:
     """The box with the most fine detail. Strong edges count no more than clear ones, and the outline less."""
-    size = len(image)
-    wide = max(min(size, 16), round(size * 0.3))
-    high = max(1, round(wide * _DETAIL_SHAPE))
+    size = max(image.shape)
+    wide = min(image.shape[1], max(16, round(size * 0.3)))
+    high = min(image.shape[0], max(1, round(wide * _DETAIL[1] / _DETAIL[0])))
     scaled, scale = image / (np.abs(image).max() or 1), max(1.0, size / 250)
     bends = np.abs(ndimage.gaussian_laplace(scaled, scale))
     edges = np.minimum(bends, max(np.percentile(bends, 95), bends.max() / 10)) ** 2
@@ -121,43 +128,45 @@ def _busiest_part(image: Array) -> tuple[slice, slice]:
     for _ in range(2):  # Twice, so that the middle of the box counts most.
         busy = ndimage.uniform_filter(busy, (high * 3 // 4 + 1, wide * 3 // 4 + 1), mode="constant")
     row, column = np.unravel_index(busy.argmax(), busy.shape)
-    top, left = min(max(int(row) - high // 2, 0), size - high), min(max(int(column) - wide // 2, 0), size - wide)
+    top, left = np.clip((row - high // 2, column - wide // 2), 0, np.subtract(image.shape, (high, wide))).tolist()
     return slice(top, top + high), slice(left, left + wide)
 
 
 def _draw_cell(
-    figure: Figure, left: int, top: int, cell: _Cell, window: tuple[float, float], detail: tuple[slice, slice]
+    figure: Figure, left: int, top: int, cell: _Cell, window: Window, detail: tuple[slice, slice], scaled: Result | None
 ) -> None:
-    high = round(_DETAIL_SHAPE * _SIDE)
-    _text(figure, left + _SIDE / 2, top - 9, cell.title, size=14, va="bottom", weight="bold" if cell.mark else "normal")
-    _picture(figure, left, top, _SIDE, _SIDE, cell.image, window)
-    _picture(figure, left, top + _SIDE + 4, _SIDE, high, cell.image[detail], window)
-    _text(figure, left + _SIDE / 2, top + _SIDE + high + 13, cell.scores, va="top", linespacing=1.3)
-    (y0, y1), (x0, x1) = (np.array([part.start, part.stop]) * _SIDE / len(cell.image) for part in detail)
-    _frame(figure, left + x0, top + y0, x1 - x0, y1 - y0, DETAIL, 0.8)
+    """Its two pictures get scale bars if they are told which result they are `scaled` like."""
+    weight = "bold" if cell.mark else "normal"
+    _text(figure, left + _SIDE / 2, top - 9, cell.title, size=14, va="bottom", weight=weight)
+    wide, high = fitted(cell.image.shape, _SIDE, _SIDE)
+    whole = left + (_SIDE - wide) // 2, top, wide, high
+    wide, high = fitted(cell.image[detail].shape, *_DETAIL)
+    magnified = left + (_SIDE - wide) // 2, top + whole[3] + 4, wide, high
+    for image, place in ((cell.image, whole), (cell.image[detail], magnified)):
+        _picture(figure, image, window, *place)
+        if scaled and place[3] > _SIDE / 4:
+            scale_bar(figure, scaled, *place, image.shape[1])
+    bottom = magnified[1] + _DETAIL[1]
+    _text(figure, left + _SIDE / 2, bottom + 9, cell.scores, va="top", linespacing=1.3)
+    (y0, y1), (x0, x1) = (np.array([part.start, part.stop]) * _SIDE / max(cell.image.shape) for part in detail)
+    _frame(figure, whole[0] + x0, top + y0, x1 - x0, y1 - y0, DETAIL, 0.8)
     if cell.mark:
-        _frame(figure, left - 3, top - 3, _SIDE + 6, _SIDE + high + 10, cell.mark, 4)
+        _frame(figure, left - 3, top - 3, _SIDE + 6, bottom - top + 6, cell.mark, 4)
 
 
-def _picture(
-    figure: Figure, left: int, top: int, wide: int, high: int, image: Array, window: tuple[float, float]
-) -> None:
-    """Paste `image`, averaged if it shrinks, and with its pixels left as blocks if it grows much."""
-    blocks = wide >= 3 * image.shape[1]
-    how = Image.Resampling.NEAREST if blocks else Image.Resampling.HAMMING
-    grey = np.asarray(Image.fromarray(to_grey(image, window)).resize((wide, high), how))
-    figure.figimage(np.dstack([grey, grey, grey, np.full_like(grey, 255)]), left, int(figure.bbox.height) - top - high)
+def _picture(figure: Figure, image: Array, window: Window, left: int, top: int, wide: int, high: int) -> None:
+    """Averaged if it shrinks, and with its pixels left as blocks if it grows much. Axes would take far longer."""
+    place = TransformedBbox(Bbox.from_bounds(*box(figure, left, top, wide, high)), figure.transFigure)
+    how = "nearest" if wide >= 3 * image.shape[1] else "hanning"
+    shown = BboxImage(place, cmap="gray", norm=Normalize(*window), interpolation=how, interpolation_stage="data")
+    shown.set_data(shrunk(image, wide, high))
+    figure.add_artist(shown)
 
 
 def _text(figure: Figure, x: float, y: float, text: str, **style: object) -> None:
-    figure.text(x / figure.bbox.width, 1 - y / figure.bbox.height, text, ha="center", **style)  # type: ignore[arg-type]
+    figure.text(*box(figure, x, y, 0, 0)[:2], text, ha="center", **style)  # type: ignore[arg-type]
 
 
 def _frame(figure: Figure, left: float, top: float, wide: float, high: float, colour: str, line: float) -> None:
-    corner = left, figure.bbox.height - top - high
-    figure.add_artist(Rectangle(corner, wide, high, fill=False, color=colour, lw=line, transform=IdentityTransform()))
-
-
-def _axes(figure: Figure, left: int, top: int, wide: int, high: int) -> Axes:
-    width, height = figure.bbox.size
-    return figure.add_axes((left / width, 1 - (top + high) / height, wide / width, high / height))
+    x, y, *size = box(figure, left, top, wide, high)
+    figure.add_artist(Rectangle((x, y), *size, fill=False, color=colour, lw=line, transform=figure.transFigure))

@@ -3,12 +3,14 @@
 import textwrap
 
 import numpy as np
+from matplotlib.figure import Figure
 
-from ctridge.arrays import Array, Picture
+from ctridge.arrays import Array
 from ctridge.calibration.fit import Fit
 from ctridge.errors import percent
 from ctridge.facts import Calibration
-from ctridge.figures.canvas import GAUSSIAN, canvas, plain, render
+from ctridge.figures.canvas import GAUSSIAN, canvas, plain
+from ctridge.figures.images import scale_bar
 from ctridge.figures.window import grey_window
 from ctridge.result import Result
 
@@ -17,10 +19,10 @@ _MOST_LINES = 1200
 
 def draw_overview(
     known: Calibration, remark: str, row: int, sinogram: Array, fit: Fit | None, preview: Result | str
-) -> Picture:
+) -> Figure:
     """`preview` is a quick slice of that `row`, or why there is none."""
     views, columns = sinogram.shape
-    with canvas(2100 if fit else 1500, 720, known.scan.name, remark) as figure:
+    with canvas(2100 if fit else 1500, 720, known.scan.title, remark) as figure:
         layout = {"left": 0.06, "right": 0.945, "top": 0.85, "bottom": 0.09, "wspace": 0.33}
         left, *middle, right = figure.subplots(1, 3 if fit else 2, gridspec_kw=layout)
         low, high = np.percentile(sinogram, [0.1, 99.9])
@@ -54,4 +56,7 @@ def draw_overview(
             figure.colorbar(image, ax=right, fraction=0.046, pad=0.03, label=f"attenuation {preview.unit}")
             binned = f", binned by {preview.rows.step}" if preview.rows.step > 1 else ""
             right.set(title=f"Preview: FBP of {preview.views} views{binned}", xticks=[], yticks=[])
-        return render(figure)
+            right.apply_aspect()
+            x, y, wide, high = right.bbox.bounds
+            scale_bar(figure, preview, x, 720 - y - high, wide, high, preview.image.shape[1])
+        return figure

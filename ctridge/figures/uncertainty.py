@@ -2,14 +2,15 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from ctridge.arrays import Picture
-from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, canvas, explain, render, slice_title
-from ctridge.figures.window import grey_window
+from ctridge.figures.canvas import GAUSSIAN, RIDGE, RING, box, canvas, explain, method_title, slice_title
+from ctridge.figures.images import fitted, scale_bar, shrunk
+from ctridge.figures.window import Window, grey_window
 from ctridge.result import Uncertainty
 
 _WIDTH, _HEIGHT, _SIDE = 1240, 1130, 450  # Of the picture and of a map, in pixels.
-_CORNERS = (30, 575), (650, 575), (30, 60), (720, 60)
+_CORNERS = (30, 105), (650, 105), (30, 620), (720, 620)
 _MOST_DECADES = 8
 
 
@@ -19,26 +20,27 @@ def _source_of_bias(found: Uncertainty) -> str:
     return "The bias is against the reference."
 
 
-def draw_maps(found: Uncertainty) -> Picture:
+def draw_maps(found: Uncertainty, window: Window | None = None) -> Figure:
     result = found.result
     reach = float(np.percentile(np.abs(found.bias), 99.5)) or 1.0
-    name = ", ".join(filter(None, [result.recipe.title, result.recipe.caption()]))
     maps = [
-        (name, result.image, "gray", grey_window(result.image)),
+        (method_title(result), result.image, "gray", window or grey_window(result.image)),
         ("Standard deviation", found.std, "viridis", (0, float(np.percentile(found.std, 99.9)) or 1.0)),
         ("Estimated bias" if found.estimated else "Bias", found.bias, "RdBu_r", (-reach, reach)),
     ]
-    with canvas(_WIDTH, _HEIGHT, slice_title(found.name, result), _source_of_bias(found)) as figure:
-        plots = [figure.add_axes((x / _WIDTH, y / _HEIGHT, _SIDE / _WIDTH, _SIDE / _HEIGHT)) for x, y in _CORNERS]
-        for plot, (title, values, colours, (low, high)) in zip(plots, maps, strict=False):
-            shown = plot.imshow(values, colours, vmin=low, vmax=high)
-            plot.set(xticks=[], yticks=[])
-            plot.set_title(title, size=14)
-            figure.colorbar(
-                shown, plot.inset_axes((1.025, 0, 0.04, 1)), label=f"attenuation {result.unit}", format="%.3g"
-            )
-        _draw_resolution(plots[-1], found)
-        return render(figure)
+    with canvas(_WIDTH, _HEIGHT, slice_title(result), _source_of_bias(found)) as figure:
+        wide, high = fitted(result.image.shape, _SIDE, _SIDE)
+        for (left, top), (title, values, colours, (low, most)) in zip(_CORNERS, maps, strict=False):
+            place = left + (_SIDE - wide) / 2, top + (_SIDE - high) / 2, wide, high
+            plot = figure.add_axes(box(figure, *place), xticks=[], yticks=[])
+            shown = plot.imshow(shrunk(values, wide, high), colours, vmin=low, vmax=most, aspect="auto")
+            figure.text(*box(figure, left + _SIDE / 2, top - 12, 0, 0)[:2], title, size=14, ha="center")
+            bar = figure.add_axes(box(figure, left + _SIDE + 12, top, 18, _SIDE))
+            figure.colorbar(shown, bar, label=f"attenuation {result.unit}", format="%.3g")
+            if values is result.image:
+                scale_bar(figure, result, *place, values.shape[1])
+        _draw_resolution(figure.add_axes(box(figure, *_CORNERS[-1], _SIDE, _SIDE)), found)
+        return figure
 
 
 def _draw_resolution(plot: Axes, found: Uncertainty) -> None:
@@ -60,7 +62,7 @@ def _draw_resolution(plot: Axes, found: Uncertainty) -> None:
     plot.legend(loc="lower left")
 
 
-def draw_trade_off(found: Uncertainty) -> Picture:
+def draw_trade_off(found: Uncertainty) -> Figure:
     total, positive = found.bias_squared + found.variance, found.taus > 0
     estimated = "estimated " * found.estimated
     curves = [
@@ -68,7 +70,7 @@ def draw_trade_off(found: Uncertainty) -> Picture:
         ("variance", found.variance, RIDGE),
         ("their sum", total, "black"),
     ]
-    with canvas(1000, 650, slice_title(found.name, found.result), _source_of_bias(found)) as figure:
+    with canvas(1000, 650, slice_title(found.result), _source_of_bias(found)) as figure:
         plot = figure.add_axes((0.1, 0.1, 0.87, 0.72))
         for name, values, colour in curves:
             plot.plot(found.taus[positive], values[positive], "o-", color=colour, label=name, markersize=4)
@@ -83,4 +85,4 @@ def draw_trade_off(found: Uncertainty) -> Picture:
             plot.set(yscale="log", ylim=(lowest / 2, 2 * total.max()))
         plot.grid(alpha=0.3)
         plot.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=5, frameon=False, columnspacing=1.2)
-        return render(figure)
+        return figure

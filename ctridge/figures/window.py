@@ -5,11 +5,16 @@ import numpy as np
 from ctridge.arrays import Array, Picture
 from ctridge.limits import AIR
 
+Window = tuple[float, float]
 SOFT_TISSUE = -160.0, 240.0  # Hounsfield units: a level of 40 and a width of 400.
 _DENSEST_BONE = 3500
 
 
-def grey_window(image: Array) -> tuple[float, float]:
+def checked_window(window: Window | None) -> Window | None:
+    return window
+
+
+def grey_window(image: Array) -> Window:
     """The values to show as black and as white. A hot pixel does not set them, and a few small beads do."""
     low, high = (float(value) for value in np.percentile(image, [0.5, 99.5]))
     # If nearly all is noise about zero, or empty, the percentile misses the object's brightest part.
@@ -23,7 +28,7 @@ def grey_window(image: Array) -> tuple[float, float]:
     return low, high
 
 
-def to_grey(image: Array, window: tuple[float, float]) -> Picture:
+def to_grey(image: Array, window: Window) -> Picture:
     low, high = window
     return np.asarray(np.rint(255 * np.clip((image.astype(np.float64) - low) / (high - low), 0, 1)), np.uint8)
 
@@ -36,7 +41,7 @@ def shows_soft_tissue(image: Array, hounsfield: bool) -> bool:
     return bool(is_body and tissue > 0.01 and (hounsfield or (air > 0.02 and min(air, tissue) > 2 * between)))
 
 
-def preview(image: Array, window: tuple[float, float] | None = None) -> Picture:
+def preview(image: Array, window: Window | None = None) -> Picture:
     """An 8-bit picture of a slice, or of a volume's middle slice."""
     shown = image[len(image) // 2] if image.ndim == 3 else image
     return to_grey(shown, window or grey_window(shown))

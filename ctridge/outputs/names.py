@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from ctridge.errors import CtridgeError
 from ctridge.inputs import Inputs
+from ctridge.names import name_of
 from ctridge.outputs.destination import Destination, Kept
 
 
@@ -46,7 +46,7 @@ class Place:
     @staticmethod
     def stems(sources: Sequence[str | None]) -> list[str]:
         """A name for each scan's results. Scans that share one get their folder's too or, failing that, a number."""
-        natural = [_stem_of(source) for source in sources]
+        natural = ["sample" if source is None else name_of(source) for source in sources]
         counts = Counter(stem.casefold() for stem in natural)
         for index, (source, stem) in enumerate(zip(sources, natural, strict=True)):
             if source and counts[stem.casefold()] > 1:
@@ -62,15 +62,3 @@ class Place:
 
     def _named(self, names: Callable[[str], list[Path]]) -> Destination:
         return Destination(names, self.output is None, self.overwrite, self.keep)
-
-
-def _stem_of(source: str | None) -> str:
-    """What a scan's results are named after."""
-    if source is None:
-        return "sample"
-    path = Path(source)
-    # Tescan's settings files have the same names in every scan.
-    if os.path.isfile(path) and not re.fullmatch(r"(?i)(scan|data|acquisition).settings(.xre)?\.txt", path.name):  # noqa: PTH113
-        return path.stem
-    folder = next(filter(os.path.isdir, (path, *path.parents)), path)  # For a glob, the folder that it searches.
-    return folder.resolve().name or "scan"

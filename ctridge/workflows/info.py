@@ -58,9 +58,11 @@ def inspect(scan: Scan, picture: Destination | None, **options: Any) -> tuple[li
             return facts, problem, None
         preview = problem if problem and not settles else _preview(known, {"slices": known.rows[0]} | given)
         row = scan.rows // 2 if isinstance(preview, str) else preview.rows[0] if "slices" in given else known.rows[0]
+    from ctridge.figures.canvas import render
     from ctridge.figures.overview import draw_overview
 
-    pixels = draw_overview(known, facts[0].text, row, Pipeline(known)([row]).values[:, 0], fit, preview)
+    sinogram = Pipeline(known)([row]).values[:, 0]
+    pixels = render(draw_overview(known, facts[0].text, row, sinogram, fit, preview))
     return facts, problem, str(picture.write([lambda path: write_png(path, pixels)])[0])
 
 

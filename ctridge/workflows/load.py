@@ -65,14 +65,8 @@ def load_scan(
     reference: Source | np.ndarray | None = None,
     memory: int | None = None,
 ) -> Scan:
-    """Open a scan: a file, a folder, a glob, an array in memory, or with no `source` the built-in sample.
-
-    The other arguments are the command line's options of the same names (`angle_range` is `--range`),
-    and win over what the file states. Readings stay in the file until they are needed.
-
-    `flats` and `darks` are each a file, a folder, a glob, `file:array`, the name of an array in the scan's file,
-    an array in memory, or one number.
-    """
+    """What the user states wins over the file. `api/keywords.py` describes the arguments."""
+    arguments = {name: value for name, value in locals().items() if name != "memory"}
     if theta is not None and angle_range is not None:
         raise CtridgeError("Give the angles by --theta or by --range, not both.")
     if signal == "attenuation" and (flats is not None or darks is not None):
@@ -107,7 +101,17 @@ def load_scan(
         scan = _with_reference(_with_center_row(_with_tilt(scan, tilt), center_row), reference)
         scan = _with_beam(scan, energy, distance)
     watched: dict[str, Any] = {name: stack.watched(inputs) for name, stack in scan.stacks.items()}
-    return replace(scan, inputs=inputs, **watched)
+    stated = {name: _recorded(name, one) for name, one in arguments.items() if one is not None and one is not False}
+    return replace(scan, inputs=inputs, loaded_with=stated, **watched)
+
+
+def _recorded(name: str, value: Any) -> Any:
+    if name not in ("source", "theta", "flats", "darks", "reference"):
+        return np.asarray(value).tolist()
+    if not isinstance(value, str | PathLike):
+        return "ARRAY" if np.ndim(value) else float(value)
+    is_file = file_and_array(path := Path(value))[0].exists() or glob.has_magic(str(path))
+    return path.absolute() if is_file else str(value)
 
 
 def _admit(scan: Scan, memory: int | None) -> None:

@@ -25,19 +25,15 @@ def reconstruct(
     tau: float | str | None = None,
     sigma: float | str | None = None,
     *,
+    memory: int | None = None,
     progress: Progress = no_progress,
     **options: Any,
 ) -> Result:
-    """Minimise ‖Xβ − y‖² + tau·R(β) for each slice, or back-project it, then blur by `sigma` pixels if that is given.
-
-    `method` is "auto", "ridge", "kernel", "tv", "fbp" or "omp". The default is "auto" or, with `tau`, `sigma` or
-    another setting of ridge, "ridge". `tau` and `sigma` may be "auto". `tau` defaults to that or, for ridge with a
-    `sigma`, to 0. `options` are the command line's of the same names; docs/python.md lists them.
-    """
+    """`options` are those of the method and of a `Region`."""
     recipe = take_method(options, method=method, tau=tau, sigma=sigma)
     region = Region.of(scan, **options)
     region.check_held()
-    how = Running(Executor(region.threads), progress)
+    how = Running(Executor(region.threads), progress, memory)
     with single_blas_thread():
         return in_memory(prepared(scan, region, recipe, how), how)
 

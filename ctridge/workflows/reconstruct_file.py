@@ -128,9 +128,10 @@ def _publish(work: Unfinished, job: Reconstruction, identity: Identity, destinat
         if len(work.journal) == 1:
             pixels = preview(result.image)
         else:
+            from ctridge.figures.canvas import render
             from ctridge.figures.cuts import draw_cuts
 
-            pixels = draw_cuts(job.needs.name, result, work.journal["across"], work.journal["down"])
+            pixels = render(draw_cuts(result, work.journal["across"], work.journal["down"]))
         work.preview.unlink(missing_ok=True)  # It may be a second name of the last run's picture.
         write_png(work.preview, pixels, settings)
     work.check_held()

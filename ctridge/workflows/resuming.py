@@ -106,7 +106,8 @@ def resumed(
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
     known = calibrate(scan, region.control._replace(corrections=tuple(stored["corrections"]), check=False))
     known = replace(known, center=center, **{name: stored[name] for name in _FOUND if name in stored})
-    known = replace(known, **{name: np.array(stored[name])[()] for name in table.FACTS if name in stored})
+    facts: dict[str, Any] = {name: np.array(stored[name])[()] for name in table.FACTS if name in stored}
+    known = replace(known, **facts)
     job = job_of(Problem.of(known, region, grid), method)
     job.needs.check(how.memory)
     if stored.get("ctridge") != __version__ and not _would_join(job, work):

@@ -24,6 +24,7 @@ from ctridge.solvers.slice import Slice
 from ctridge.volume.problem import Problem
 from ctridge.volume.region import Region
 from ctridge.workflows.findings import corrections_made, say_counts, say_findings
+from ctridge.workflows.provenance import provenance_of
 
 if TYPE_CHECKING:
     from ctridge.quality.judge import Judge
@@ -119,6 +120,7 @@ def described(
         "center_row": known.scan.level_row if problem.solid else None,
         "misfit": known.misfit,
         "warnings": tuple(known.warnings),
+        "provenance": provenance_of(problem, method),
     }
     placed = problem.views.size, problem.center(rows[len(rows) // 2]), rows, pixel_size
     return Result(image, method, *placed, iterations, converged, detail, large, **scores | found)

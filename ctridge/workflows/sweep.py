@@ -159,7 +159,10 @@ def _over_centers(problem: Problem, whole: Slice, centers: list[float], method: 
     automatic = found and round(replace(problem.known, center=found).axis_at(problem.region.rows[0]), 2)
     nearest = centers[len(centers) // 2] if automatic is None else min(centers, key=lambda one: abs(one - automatic))
     method = method.settled(judge_of(problem, about(nearest), tick))
-    results = [replace(slice_result(problem, method, method.solve(about(one), tick)), center=one) for one in centers]
+    results = []
+    for center in centers:
+        result = slice_result(problem, method, method.solve(about(center), tick))
+        results.append(replace(result, center=center, provenance=result.provenance.about(center)))
     shown = results[centers.index(nearest)] if reference is None else min(results, key=lambda one: one.rmse or 0)
     known = reference is not None or automatic is not None
     # A wrong center moves the edges, so each image is measured at its own.

@@ -1,0 +1,1 @@
+"""The commands as Python functions: named keywords, paths for scans, and errors in those terms."""

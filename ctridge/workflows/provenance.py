@@ -1,0 +1,68 @@
+"""Writing down how a problem and a method came about."""
+
+from typing import Any
+
+from ctridge.arrays import runs
+from ctridge.corrections.table import CORRECTIONS, FAULTS
+from ctridge.facts import Calibration
+from ctridge.methods.method import Method
+from ctridge.names import listed_names, seen_from
+from ctridge.provenance import Provenance
+from ctridge.volume.problem import Problem
+
+
+def provenance_of(problem: Problem, method: Method) -> Provenance:
+    scan = problem.known.scan
+    stated = dict(scan.loaded_with)
+    source = stated.pop("source", None)
+    named = {name: seen_from(source, value) for name, value in stated.items()}
+    chosen = {name: value for name, value in method.values().items() if value != "auto"}
+    return Provenance(
+        scan.title,
+        seen_from(source, source),
+        listed_names(source, [*scan.files, *scan.inputs.states]),
+        named | _of_region(problem) | {"method": method.name} | chosen,
+        _description(problem.known) | {"grid": problem.scanner.size},
+        scan.inputs,
+    )
+
+
+def _of_region(problem: Problem) -> dict[str, Any]:
+    """Only what differs from the whole scan, so that work which was resumed reads the same."""
+    scan, region, control = problem.known.scan, problem.region, problem.region.control
+    rows, step, views = region.rows, region.rows.step, problem.views.size
+    made = {one.fault for one in CORRECTIONS if one.name in control.corrections} | {*control.corrections}
+    part = rows[0] if len(rows) == 1 else slice(rows[0], min(rows[-1] + step, scan.rows))
+    dropped = (f"{run.start}" + f":{run.stop}" * (len(run) > 1) for run in runs(control.dropped, scan.views))
+    return {
+        "angles": views if views < problem.scanner.views or scan.default_views else None,
+        "slices": None if rows == range(0, scan.rows, step) else part,
+        "size": None if region.size == (scan.size or scan.columns) // step else region.size,
+        "bin": None if step == 1 else step,
+        "no_correct": ",".join(fault for fault in FAULTS if fault not in made) or None,
+        "drop_views": ",".join(dropped) or None,
+        "no_check": not control.check,
+        **control.asked,
+    }
+
+
+def _description(known: Calibration) -> dict[str, Any]:
+    scan = known.scan
+    assert known.angles is not None and known.center
+    return {
+        "shape": list(scan.frames.shape),
+        "flats": scan.flats.shape[0] if scan.flats else 0,
+        "darks": scan.darks.shape[0] if scan.darks else 0,
+        "signal": known.signal,
+        "air": known.air if isinstance(known.air, str) else float(known.air),
+        "angles": [float(known.angles[0]) + 0, float(known.angles[-1]) + 0],
+        "dropped_views": [int(view) for view in known.dropped],
+        "center": [float(column) for column in known.center],
+        "tilt": float(known.tilt),
+        "geometry": scan.source.kind,
+        "distances": scan.distances and [float(one) for one in scan.distances],
+        "detector_pixel_size": scan.pixel_size and float(scan.pixel_size),
+        "energy": scan.energy and float(scan.energy),
+        "distance": scan.distance and float(scan.distance),
+        "footprint": scan.footprint,
+    }
