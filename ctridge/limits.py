@@ -39,6 +39,7 @@ SAMPLE_SIZE = 195
 SAMPLE_VIEWS = 179
 SAMPLE_VIEWS_USED = 64
 SAMPLE_PHOTONS = 3000
+SIMULATED_FLAWS = ("center", "tilt", "zingers", "pixels", "rings", "drift", "views", "jitter", "hardening")
 FIGURE_FORMATS = ("png", "pdf", "svg")
 FOOTPRINTS = ("joseph", "linear")
 SIGNALS = ("attenuation", "intensity")

@@ -25,3 +25,15 @@ def progress_bar(stage: str, steps: int | None) -> Iterator[Tick]:
     form = "{desc}: {bar} {n}/{total} [{elapsed}, {remaining} left]" if steps else "{desc}: {n} steps [{elapsed}]"
     with tqdm(desc=stage, total=steps, delay=_BAR_DELAY, leave=False, smoothing=0.05, bar_format=form) as bar:
         yield bar.update
+
+
+@contextmanager
+def unsaid() -> Iterator[None]:
+    """Log nothing of work that is done only for the sake of other work."""
+    import logging
+
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)

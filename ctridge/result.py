@@ -237,7 +237,8 @@ class Uncertainty(_Figures):
     """The images from every other view and from the rest. None if the views have one direction."""
     frc: "RingCorrelation | None" = field(default=None, repr=False)
     """Their Fourier ring correlation."""
-    stated_noise: float | None = None
+    stated: Mapping[str, float | None] = field(default_factory=dict, repr=False)
+    """The `noise` and the `tol` of the repeats, as they were given."""
 
     @property
     def has_curves(self) -> bool:
@@ -246,7 +247,7 @@ class Uncertainty(_Figures):
     def settings(self) -> dict[str, object]:
         """Those of its image, with the command that makes the maps."""
         made = self.result.provenance
-        return self.result.settings() | made.using(noise=self.stated_noise).settings("uncertainty")
+        return self.result.settings() | made.using(**self.stated).settings("uncertainty")
 
     def records(self) -> list[dict[str, object]]:
         """The rows of bias_variance.csv."""

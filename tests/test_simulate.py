@@ -94,3 +94,17 @@ def test_a_scan_from_a_later_version_is_refused(run):
     with h5py.File("scan.h5", "r+") as file:
         file["ctridge"].attrs["format_version"] = 99
     assert "Upgrade" in run("reconstruct scan.h5", status=1).stderr
+
+
+@pytest.mark.parametrize("flaw", ["zingers", "pixels", "rings", "drift", "views", "tilt"])
+def test_a_simulated_flaw_is_found_and_mended(run, report, flaw):
+    def made(flaws):
+        run(f"simulate --size 64 --angles 90 --rows {24 if flaw == 'tilt' else 6} --photons 1e5 --flaws {flaws}")
+        record = report("reconstruct phantom.h5 --method fbp -o a.npy --overwrite")
+        Path("phantom.h5").unlink()
+        return record
+
+    clean, mended = made("center"), made(f"center,{flaw}")
+    assert (clean["corrections"], mended["corrections"].keys() - {"repaired"}) == ({}, {flaw})
+    assert mended["center"] == pytest.approx(45 + 0.03 * 91, abs=0.15)
+    assert mended["psnr"] > clean["psnr"] - 1

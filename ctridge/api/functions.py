@@ -123,9 +123,9 @@ def sweep(
     Sweep
         Its `panels` and their `winner`, with `save` and `plot`.
     """
-    lists = {"centers": _listed("centers", centers), "angles": angles}
+    options |= {"centers": _listed("centers", centers), "angles": angles}
     opened, taus, sigmas = _opened(scan, options), _listed("taus", taus), _listed("sigmas", sigmas)
-    return sweeping.sweep(opened, taus, sigmas, method=method, progress=_shown(progress), **lists | options)
+    return sweeping.sweep(opened, taus, sigmas, method=method, progress=_shown(progress), **options)
 
 
 @taking({name: OF_METHODS[name] for name in Auto.options()} | OF_REGION | DESCRIBING)
@@ -190,6 +190,7 @@ def denoise(
     *,
     per_slice: bool = False,
     threads: int | None = None,
+    memory: int | None = None,
     progress: bool | Progress = False,
 ) -> Array:
     """Measure the noise in an image or a volume, and remove it with a learned filter.
@@ -206,6 +207,8 @@ def denoise(
         Keep the learned filter from looking at neighbouring slices.
     threads : int
         Default: every usable CPU.
+    memory : int
+        The most bytes to use. Default: half of the machine's.
     progress : bool
         Show a bar for each stage that takes over a second.
 
@@ -214,7 +217,8 @@ def denoise(
     ndarray
         float32, in the image's own unit.
     """
-    return denoising.denoise(image, sigma, tv, per_slice=per_slice, threads=threads, progress=_shown(progress))  # type: ignore[arg-type]
+    running: dict[str, Any] = {"threads": threads, "memory": memory, "progress": _shown(progress)}
+    return denoising.denoise(image, sigma, tv, per_slice=per_slice, **running)  # type: ignore[arg-type]
 
 
 def _opened(scan: Scan | Source | None, options: dict[str, Any], memory: int | None = None) -> Scan:

@@ -12,7 +12,8 @@ from ctridge.corrections import table as corrections
 from ctridge.methods.table import METHODS, OPTIONS, takers
 from ctridge.option import Option, plain_value
 
-Arguments, Returned = ParamSpec("Arguments"), TypeVar("Returned")
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 
 
 class Keyword(NamedTuple):

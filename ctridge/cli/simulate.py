@@ -8,11 +8,12 @@ from ctridge import limits
 from ctridge.cli import options
 from ctridge.cli.call import Call, refuse
 from ctridge.cli.options import option
-from ctridge.cli.values import Number
+from ctridge.cli.values import Listed, Number
 
 _VIEWS = f"Views over a half turn, or with --fan or --cone a full one. Default: {limits.SAMPLE_VIEWS}."
 _ROWS = "Detector rows: the same slice, each with its own noise. Default: 1, or with --cone the image width."
 _PHOTONS = "Mean count of a ray through air, for Poisson noise. Default: 0, which means no noise."
+_FLAWS = f"Add those of a real instrument, of {', '.join(limits.SIMULATED_FLAWS)}."
 
 
 @click.command(short_help="Make a scan of the phantom or of an image.")
@@ -22,6 +23,7 @@ _PHOTONS = "Mean count of a ray through air, for Poisson noise. Default: 0, whic
 @option("--rows N", click.IntRange(1, limits.MAX_ROWS), _ROWS)
 @option("--photons N", Number(0, limits.MAX_PHOTONS), _PHOTONS, default=0)
 @option("--seed N", options.SEED, "Seed of the noise. Default: 0.", default=0)
+@option("--flaws NAMES", Listed(click.Choice(limits.SIMULATED_FLAWS)), _FLAWS)
 @options.beam_option("fan", "detector pixels")
 @options.beam_option("cone", "detector pixels")
 @options.output_options("PATH", "An .h5 file, or a folder. Default: the working folder.")
@@ -35,6 +37,7 @@ def simulate(**given: Any) -> None:
     Examples:
       ctridge simulate --size 256 --angles 90 --photons 10000 -o phantom.h5
       ctridge simulate --size 128 --cone 400 600 -o cone.h5
+      ctridge simulate --photons 1e4 --flaws center,rings,zingers
       ctridge simulate slice.dcm --photons 1e5
     """
     refuse(given["fan"] and given["cone"], "Give the beam by --fan or by --cone, not both.")

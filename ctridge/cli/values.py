@@ -56,7 +56,7 @@ class Listed(click.ParamType):
             return self.alone.convert(value, param, ctx)
         parts: Sequence[str] = [part for part in str(value).split(",") if part.strip()]
         if not self.fewest <= len(parts) <= MAX_LIST:
-            self.fail(f"Give 1 to {MAX_LIST} numbers with commas between them, not {len(parts)}.", param, ctx)
+            self.fail(f"Give 1 to {MAX_LIST} values with commas between them, not {len(parts)}.", param, ctx)
         return [self.each.convert(part, param, ctx) for part in parts]
 
 

@@ -10,7 +10,7 @@ from ctridge.scan import Scan
 
 def write_exchange(path: Path, scan: Scan, settings: dict[str, object]) -> None:
     """Save a simulated scan, with the `settings` that made it."""
-    assert scan.flats and scan.darks and scan.center
+    assert scan.flats and scan.darks
     with path.open("w+b") as stream, h5py.File(stream, "w") as file:
         file["implements"] = "exchange:measurement" if scan.pixel_size else "exchange"
         stacks = (DATA, scan.frames, "theta"), (FLATS, scan.flats, "theta_white"), (DARKS, scan.darks, "theta_dark")
@@ -26,5 +26,8 @@ def write_exchange(path: Path, scan: Scan, settings: dict[str, object]) -> None:
         file["ctridge/reference"] = volume.read(range(scan.rows), axis=0) if volume else scan.reference
         if scan.distances:
             file["ctridge"].attrs[scan.source.kind] = scan.distances
-        version = FORMAT_VERSION if scan.cone else 1  # The lowest that holds it, so that earlier releases can read it.
-        file["ctridge"].attrs.update(settings, format_version=version, size=scan.size, center=scan.center[0])
+        if scan.center:
+            file["ctridge"].attrs["center"] = scan.center[0]
+        # The lowest that holds it, so that earlier releases can read it.
+        version = FORMAT_VERSION if not scan.center else 2 if scan.cone else 1
+        file["ctridge"].attrs.update(settings, format_version=version, size=scan.size)

@@ -1,6 +1,5 @@
 """What results are named."""
 
-import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from ctridge.errors import CtridgeError
 from ctridge.inputs import Inputs
 from ctridge.names import name_of
 from ctridge.outputs.destination import Destination, Kept
+from ctridge.progress import unsaid
 
 
 class Place:
@@ -23,12 +23,11 @@ class Place:
 
     def protect(self, sources: Sequence[str], read: Callable[[Path], object]) -> None:
         """Keep all that `read` reaches from these sources, as far as it gets, before any result may replace it."""
-        logging.disable()  # Each says what it has to say when its turn comes.
         for source in sources if self.overwrite else ():
-            with suppress(CtridgeError, MemoryError), Inputs().watching() as inputs:
+            # Each says what it has to say when its turn comes.
+            with unsaid(), suppress(CtridgeError, MemoryError), Inputs().watching() as inputs:
                 self.keep.add(inputs.reached())
                 read(Path(source))
-        logging.disable(logging.NOTSET)
 
     def files(self, stem: str, suffixes: Sequence[str]) -> Destination:
         """The file `output` or, if that is a folder, one file in it for each suffix."""

@@ -1,7 +1,8 @@
 """Data Exchange.
 
 A simulated scan adds the group /ctridge, whose attributes state the image size, the center and
-any fan or cone, and whose `reference` is the true image or volume. Version 1 has no cones.
+any fan or cone, and whose `reference` is the true image or volume. Version 1 has no cones. From version 3,
+a scan with flaws states no center.
 """
 
 import logging
@@ -18,7 +19,7 @@ from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_entry
 from ctridge.scan import Scan
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 DATA, FLATS, DARKS, THETA = (f"exchange/{name}" for name in ("data", "data_white", "data_dark", "theta"))
 PIXEL_SIZE = "measurement/instrument/detector/actual_pixel_size_x"
@@ -101,11 +102,11 @@ def _with_simulation(scan: Scan, path: Path, file: h5py.File) -> Scan:
     check_version(scan.name, int(group.attrs["format_version"]), FORMAT_VERSION)
     fan, cone = (tuple(group.attrs[kind].tolist()) if kind in group.attrs else None for kind in ("fan", "cone"))
     solid = group["reference"].ndim == 3
+    if "center" in group.attrs:
+        scan = replace(scan, air="none", center=(float(group.attrs["center"]),) * 2)
     return replace(
         scan,
         signal="intensity",
-        air="none",
-        center=(float(group.attrs["center"]),) * 2,
         source=source_at(fan, scan.pixel_size or 1, cone),
         size=int(group.attrs["size"]),
         reference=None if solid else np.asarray(group["reference"][()], np.float32),

@@ -1,6 +1,7 @@
 """Whole simulated scans, which carry their true image."""
 
 import logging
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -22,6 +23,7 @@ from ctridge.limits import (
 )
 from ctridge.scan import Scan
 from ctridge.simulate.ellipses import draw_ellipses, project_ellipses
+from ctridge.simulate.flaws import flawed
 from ctridge.simulate.noise import count_photons
 from ctridge.simulate.phantoms import head
 from ctridge.simulate.pictures import project_picture
@@ -42,6 +44,7 @@ def simulate_scan(
     rows: int | None = None,
     photons: float | None = None,
     seed: int = 0,
+    flaws: Collection[str] = (),
 ) -> Scan:
     """A half turn, or with `fan` or `cone` a full one, around the head phantom, or `picture` fitted to `size` pixels.
 
@@ -71,9 +74,9 @@ def simulate_scan(
     if sinogram.ndim == 2:
         sinogram = sinogram[:, None] * (solid.obliquity() if solid else np.ones((rows, 1), np.float32))
     flat = np.full((1, rows, geometry.columns), photons or 1, np.float32)
-    return Scan(
+    scan = Scan(
         "the simulated scan",
-        Frames.of(count_photons(sinogram, photons, seed)),
+        Frames.of(sinogram if flaws else count_photons(sinogram, photons, seed)),
         axes_known=True,
         angles=geometry.angles,
         angle_unit="deg",
@@ -88,6 +91,7 @@ def simulate_scan(
         reference=truth,
         true_volume=volume,
     )
+    return flawed(scan, sinogram, flaws, photons, seed) if flaws else scan
 
 
 def sample_scan() -> Scan:

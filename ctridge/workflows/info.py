@@ -15,7 +15,7 @@ from ctridge.limits import MAX_BIN
 from ctridge.methods.table import method_named
 from ctridge.outputs.destination import Destination
 from ctridge.outputs.png import write_png
-from ctridge.progress import no_progress
+from ctridge.progress import no_progress, unsaid
 from ctridge.projection.threads import single_blas_thread
 from ctridge.result import Result
 from ctridge.scan import Scan
@@ -56,7 +56,8 @@ def inspect(scan: Scan, picture: Destination | None, **options: Any) -> tuple[li
         facts = _facts(known, scan) + _findings(known, fit)
         if not picture:
             return facts, problem, None
-        preview = problem if problem and not settles else _preview(known, {"slices": known.rows[0]} | given)
+        with unsaid():  # The table has the corrections, and the preview's counts would contradict it.
+            preview = problem if problem and not settles else _preview(known, {"slices": known.rows[0]} | given)
         row = scan.rows // 2 if isinstance(preview, str) else preview.rows[0] if "slices" in given else known.rows[0]
     from ctridge.figures.canvas import render
     from ctridge.figures.overview import draw_overview

@@ -75,7 +75,9 @@ def uncertainty(
         variance *= np.mean(np.square(std, dtype=np.float64)) / variance[taus == settled.tau]
     extremes = float(repeats.noise.deviations.min()), float(repeats.noise.deviations.max())
     found = Uncertainty(scan.name, result, std, bias, region.reference is None, extremes, taus, bias_squared, variance)
-    return replace(found, halves=halves, frc=halves and ring_correlation(*halves), stated_noise=noise)
+    return replace(
+        found, halves=halves, frc=halves and ring_correlation(*halves), stated={"noise": noise, "tol": tolerance}
+    )
 
 
 def has_curves(method: Method) -> bool:
