@@ -121,14 +121,14 @@ def test_a_wrong_number_of_angles_is_refused_with_both_counts(count):
 
 def test_a_span_that_could_be_either_unit_needs_the_option():
     angles = np.linspace(0, 15, 30)
-    with pytest.raises(CtridgeError, match="--theta-unit"):
+    with pytest.raises(CtridgeError, match="`theta_unit="):
         load_scan(sinogram(angles), theta=angles)
     np.testing.assert_array_equal(load_scan(sinogram(angles), theta=angles, theta_unit="deg").angles, angles)
 
 
 def test_a_file_that_calls_radians_degrees_is_refused():
     write_exchange("scan.h5", *counts(sinogram()), theta=np.deg2rad(HALF_TURN), unit="degrees")
-    with pytest.raises(CtridgeError, match="--theta-unit"):
+    with pytest.raises(CtridgeError, match="`theta_unit="):
         load_scan("scan.h5")
 
 

@@ -48,7 +48,7 @@ def test_a_full_turn_with_the_axis_near_the_edge_of_the_detector():
 
 def test_a_short_arc_stops_and_names_the_option():
     angles = np.arange(30.0)
-    with pytest.raises(CtridgeError, match="--center"):
+    with pytest.raises(CtridgeError, match="`center`"):
         solved(sinogram(angles, center=30), angles)
 
 

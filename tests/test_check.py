@@ -44,12 +44,12 @@ def test_a_wrong_description_stops_and_its_advice_gives_the_right_image(run, rep
 
 
 def test_golden_angles_that_are_stated_as_even():
-    with pytest.raises(CtridgeError, match=r"137\.5.*--theta|137\.5.*\n.*--theta"):
+    with pytest.raises(CtridgeError, match=r"137\.5.*`theta`|137\.5.*\n.*`theta`"):
         reconstruct(load_scan(noisy(sinogram(np.arange(90) * 137.50776 % 360)), angle_range=(0, 360)), "fbp")
 
 
 def test_parallel_beam_that_is_stated_as_a_fan():
-    with pytest.raises(CtridgeError, match="Leave out --fan"):
+    with pytest.raises(CtridgeError, match="Leave out `fan`"):
         reconstruct(scan_of(noisy(sinogram(FULL_TURN)), FULL_TURN, source=80), "fbp")
 
 

@@ -233,7 +233,7 @@ def test_the_matrix_of_a_cone_is_saved(run):
 def test_a_huge_volume_is_left_to_fdk_and_refused_to_tv(monkeypatch, tall):
     assert [Auto().choice(cone(size, 100))[0].name for size in (512, 1024)] == ["tv", "fbp"]
     monkeypatch.setattr("ctridge.volume.budget.usable_memory", lambda: 10**8)
-    with pytest.raises(CtridgeError, match=r"--bin.*--method fbp"):
+    with pytest.raises(CtridgeError, match=r"`bin`.*`method=.fbp"):
         reconstruct(tall[0], "tv")
 
 

@@ -44,7 +44,7 @@ def test_the_scan_its_angles_flats_and_darks_are_found_by_name(name):
 @pytest.mark.parametrize("name", SAVERS)
 def test_several_arrays_are_listed_with_their_shapes(name):
     SAVERS[name](name, {"measured": sinogram().T, "phantom": truth(), "steps": HALF_TURN})
-    with pytest.raises(CtridgeError, match=r"(?s)measured  \(64, 90\).*phantom  \(64, 64\).*--dataset"):
+    with pytest.raises(CtridgeError, match=r"(?s)measured  \(64, 90\).*phantom  \(64, 64\).*`dataset="):
         load_scan(name)
     with pytest.raises(CtridgeError, match=r"(?s)no array sino.*measured"):
         load_scan(name, dataset="sino")
@@ -124,7 +124,7 @@ def test_nexus_with_two_entries_lists_them():
     with h5py.File("a.nx", "w") as file:
         write_nexus(file, "one")
         write_nexus(file, "two")
-    with pytest.raises(CtridgeError, match=r"(?s)one/instrument/detector/data.*two/instrument.*--dataset"):
+    with pytest.raises(CtridgeError, match=r"(?s)one/instrument/detector/data.*two/instrument.*`dataset="):
         load_scan("a.nx")
     assert load_scan("a.nx", dataset="/two/instrument/detector/data").views == 90
 

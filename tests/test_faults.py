@@ -327,5 +327,5 @@ def test_looking_for_rings_does_not_move_the_center_of_a_wire_on_the_axis():
 def test_one_stated_center_does_not_hide_a_lean_and_a_wrong_lean_stops():
     result = reconstruct(load_scan(leaning(5), theta=ANGLES, center=39.5), "fbp", slices=10)
     assert result.corrections["tilt"] == pytest.approx(5, abs=0.1)
-    with pytest.raises(CtridgeError, match="--tilt auto"):
+    with pytest.raises(CtridgeError, match=r"`tilt=.auto"):
         reconstruct(load_scan(leaning(5), theta=ANGLES, tilt=-5), "fbp")

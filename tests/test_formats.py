@@ -56,7 +56,7 @@ def test_a_fading_beam_does_not_pass_for_sinogram_order():
 
 def test_axes_that_the_data_cannot_tell_need_the_option():
     noise = np.random.default_rng(0).random((90, 90), np.float32)
-    with pytest.raises(CtridgeError, match="--axes"):
+    with pytest.raises(CtridgeError, match="`axes="):
         load_scan(noise, theta=HALF_TURN)
     np.testing.assert_array_equal(stored(load_scan(noise, theta=HALF_TURN, axes="column,view"))[:, 0], noise.T)
 
@@ -174,7 +174,7 @@ def test_views_on_any_axis_whichever_lengths_match(description, axes, rows, colu
 
 
 def test_views_last_with_columns_that_the_data_cannot_tell():
-    with pytest.raises(CtridgeError, match="--axes row,column,view"):
+    with pytest.raises(CtridgeError, match=r"`axes=.row,column,view"):
         load_scan(np.random.default_rng(0).random((40, 40, 90)), theta=HALF_TURN)
 
 
@@ -270,7 +270,7 @@ def test_signed_attenuation_stays_as_it_is(offset):
 def test_counts_that_were_shifted_to_fit_a_signed_type():
     assert distance(image_of(np.int8(np.rint(250 * np.exp(-sinogram()) - 128)), theta=HALF_TURN), truth()) < 0.07
     shifted = np.int16(50_000 * np.exp(-sinogram()) - 32768)
-    with pytest.raises(CtridgeError, match="--darks -32768"):
+    with pytest.raises(CtridgeError, match="`darks=-32768"):
         load_scan(shifted, theta=HALF_TURN)
     assert distance(image_of(shifted, theta=HALF_TURN, darks=-32768), truth()) < 0.07
 

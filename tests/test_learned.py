@@ -95,7 +95,7 @@ def test_a_faint_lesion_is_kept_as_well_as_by_tv_and_none_is_drawn_where_there_i
 
 
 def test_it_has_no_tolerance():
-    with pytest.raises(CtridgeError, match="--tol does not apply to --method learned"):
+    with pytest.raises(CtridgeError, match=r"`tol` does not apply to `method=.learned"):
         reconstruct(scan_of(sinogram()), "learned", tol=0.1)
 
 

@@ -72,7 +72,7 @@ def test_what_the_user_states_wins():
 
 def test_intensity_with_no_air_in_view_names_the_option():
     data = 5000 * np.exp(-sinogram(ellipses=WIDE))
-    with pytest.raises(CtridgeError, match="--air"):
+    with pytest.raises(CtridgeError, match="`air="):
         image_of(data, theta=HALF_TURN)
     assert (
         distance(image_of(data, theta=HALF_TURN, air=5000), image_of(sinogram(ellipses=WIDE), theta=HALF_TURN)) < 1e-3
@@ -195,7 +195,7 @@ PIPE = [Ellipse(0.1, 0, 0, 36, 36), Ellipse(-0.1, 0, 0, 32, 32), Ellipse(0.01, 8
     ],
 )
 def test_a_signal_that_could_be_either_stops(data):
-    with pytest.raises(CtridgeError, match="--signal"):
+    with pytest.raises(CtridgeError, match="`signal="):
         image_of(data, theta=HALF_TURN)
 
 
@@ -206,7 +206,7 @@ def test_edges_that_are_denser_than_the_middle_are_not_air(report, ellipses):
 
 
 def test_dim_edges_that_could_be_air_or_material_stop():
-    with pytest.raises(CtridgeError, match="--air none"):
+    with pytest.raises(CtridgeError, match=r"`air=.none"):
         image_of(write_exchange("scan.h5", *counts(sinogram() + 1.5)))
 
 

@@ -98,7 +98,7 @@ def test_a_distant_source_is_parallel_beam():
 
 
 def test_a_source_inside_the_image_is_refused():
-    with pytest.raises(CtridgeError, match="--fan"):
+    with pytest.raises(CtridgeError, match="source_distance"):
         FanBeam(100, [0], 100, 30)
 
 

@@ -32,7 +32,7 @@ def test_a_full_turn_is_recognised_through_noise(report, views, noise, endpoint)
 
 @pytest.mark.parametrize("arc", [90, 150, 170, 200, 270, 330, 350, 540, 720])
 def test_any_other_arc_stops_and_names_the_option(arc):
-    with pytest.raises(CtridgeError, match="--range"):
+    with pytest.raises(CtridgeError, match="`angle_range="):
         image_of(noisy(sinogram(np.linspace(0, arc, 120, endpoint=False), center=33.2)))
 
 
@@ -45,14 +45,14 @@ def test_the_center_of_a_fan(angles):
 
 def test_a_fan_that_turns_the_other_way():
     data = noisy(sinogram(-FULL_TURN, source=100))
-    with pytest.raises(CtridgeError, match="--clockwise"):
+    with pytest.raises(CtridgeError, match="`clockwise=True`"):
         image_of(data, theta=FULL_TURN, **FAN)
     assert distance(image_of(data, theta=FULL_TURN, clockwise=True, **FAN), truth()) < 0.07
 
 
 @pytest.mark.parametrize("theta", [FULL_TURN, None])
 def test_a_fan_taken_for_parallel_beam_stops(theta):
-    with pytest.raises(CtridgeError, match="--fan"):
+    with pytest.raises(CtridgeError, match="`fan"):
         image_of(sinogram(FULL_TURN, source=70), theta=theta)
 
 
@@ -68,7 +68,7 @@ def test_a_fan_is_in_the_unit_of_its_pixel_at_the_axis(binning):
 @pytest.mark.parametrize(
     ("description", "named"),
     [
-        ({"fan": (100, 200)}, "--pixel-size"),
+        ({"fan": (100, 200)}, "`pixel_size`"),
         ({"fan": (200, 100), "pixel_size": 1}, "behind"),
         ({**FAN, "footprint": "linear"}, "joseph"),
     ],

@@ -36,7 +36,7 @@ _OPTION = re.compile(rf"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)((?: {_TERM}(?::{_TERM}
 def in_keywords(message: str) -> str:
     for command, function in _COMMANDS.items():
         message = message.replace(command, function)
-    return _OPTION.sub(_keyword, message)
+    return _OPTION.sub(_keyword, message).replace("` `", ", ")
 
 
 def _keyword(found: re.Match[str]) -> str:

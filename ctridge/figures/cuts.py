@@ -12,7 +12,7 @@ from ctridge.figures.images import fitted, scale_bar, shrunk
 from ctridge.figures.window import Window, grey_window
 from ctridge.result import Result
 
-_LEFT, _TOP, _BETWEEN, _BOTTOM, _RIGHT = 75, 112, 85, 60, 150  # In pixels of the figure.
+_LEFT, _TOP, _BETWEEN, _BOTTOM, _RIGHT = 70, 110, 85, 60, 150  # In pixels of the figure.
 _SIDE, _ALONE, _STACKED = 470, 640, (1020, 185)  # Room for a cut; for a single slice; and for a thin volume's cut.
 _THIN, _TOO_THIN, _TICK_ROOM = 0.3, 0.01, 60
 

@@ -33,10 +33,7 @@ class FanBeam(Beam):
         super().__init__(size, angles, columns, center)
         check_number("The source's distance in pixels", source_distance, 0, MAX_DISTANCE)
         if source_distance <= size / 2:
-            raise CtridgeError(
-                f"The source is {source_distance:.4g} pixels from the axis, which is inside an image {size} wide.\n"
-                "Check the distances of --fan or --cone, and their unit."
-            )
+            raise _inside(source_distance, size, "source_distance is in the image's pixels.")
         vars(self).update(source_distance=float(source_distance))
 
     @property
@@ -85,6 +82,8 @@ class FanSource(Source):
     ) -> Beam:
         if footprint not in self.footprints:
             raise CtridgeError(f"{self.kind.title()} beam has only the joseph footprint, not {footprint}.")
+        if self.to_detector <= size / 2:
+            raise _inside(self.to_detector, size, f"Check the distances of --{self.kind}, and their unit.")
         return FanBeam(size, angles, columns, self.to_detector, center)
 
     def columns_for(self, size: int) -> int:
@@ -106,3 +105,8 @@ class FanSource(Source):
 
     def distances(self, pitch: float) -> tuple[float, float]:
         return float(f"{self.to_axis * pitch:.13g}"), float(f"{self.to_detector * pitch:.13g}")
+
+
+def _inside(distance: float, size: int, advice: str) -> CtridgeError:
+    where = f"The source is {distance:.4g} pixels from the axis, which is inside an image {size} wide."
+    return CtridgeError(f"{where}\n{advice}")

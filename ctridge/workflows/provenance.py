@@ -1,5 +1,6 @@
 """Writing down how a problem and a method came about."""
 
+from pathlib import Path
 from typing import Any
 
 from ctridge.arrays import runs
@@ -8,6 +9,7 @@ from ctridge.facts import Calibration
 from ctridge.methods.method import Method
 from ctridge.names import listed_names, seen_from
 from ctridge.provenance import Provenance
+from ctridge.scan import Scan
 from ctridge.volume.problem import Problem
 
 
@@ -16,15 +18,28 @@ def provenance_of(problem: Problem, method: Method) -> Provenance:
     stated = dict(scan.loaded_with)
     source = stated.pop("source", None)
     named = {name: seen_from(source, value) for name, value in stated.items()}
-    chosen = {name: value for name, value in method.values().items() if value != "auto"}
+    chosen = {name: value for name in method.options() if (value := method.values().get(name)) != "auto"}
     return Provenance(
         scan.title,
         seen_from(source, source),
-        listed_names(source, [*scan.files, *scan.inputs.states]),
+        listed_names(source, _used(scan)),
         named | _of_region(problem) | {"method": method.name} | chosen,
         _description(problem.known) | {"grid": problem.scanner.size},
         scan.inputs,
     )
+
+
+def _used(scan: Scan) -> list[Path]:
+    """Without the images that only lie in its folder."""
+    taken = {path.absolute() for paths in scan.series.values() for path in paths}
+    kinds = {(path.parent, path.suffix) for path in taken}
+    stated = [one for name, one in scan.loaded_with.items() if name != "source" and isinstance(one, Path)]
+    files = (path.absolute() for path in (*scan.files, *scan.inputs.states))
+    return [
+        path
+        for path in files
+        if path in taken or (path.parent, path.suffix) not in kinds or any(path.match(str(one)) for one in stated)
+    ]
 
 
 def _of_region(problem: Problem) -> dict[str, Any]:

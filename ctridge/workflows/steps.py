@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ctridge.quality.judge import Judge
 
 _JUDGES = {
-    "held-out": "held-out views",
+    "held-out": "views left out of the fit",
     "noise": "the noise and the misfit of the data",
     "pilot": "the distance to a quick TV image",
     "true values": "the limit for true values. --method tv goes higher, for less noise",
