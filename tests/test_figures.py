@@ -91,3 +91,7 @@ def test_no_message_is_printed_twice(run, command):
     lines = run(name, "scan.h5", *options).stderr.splitlines()
     kinds = ["".join(letter for letter in line if not letter.isdigit()) for line in lines]
     assert len(set(kinds)) == len(kinds) > 2
+
+
+def test_a_figures_name_is_not_taken_for_a_folder(run):
+    assert "--figure-format" in run("sweep -o grid.pdf", status=2).stderr

@@ -1,5 +1,7 @@
 """`load_scan`, and a function for each command that makes images."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any
@@ -20,11 +22,11 @@ from ctridge.workflows import reconstruct as reconstructing
 from ctridge.workflows import sweep as sweeping
 from ctridge.workflows import uncertainty as mapping
 
-Source = str | PathLike[str] | ArrayLike
+FilePath = str | PathLike[str]
 
 
 @taking(DESCRIBING)
-def load_scan(source: Source | None = None, *, memory: int | None = None, **description: Any) -> Scan:
+def load_scan(source: FilePath | ArrayLike | None = None, *, memory: int | None = None, **description: Any) -> Scan:
     """Open a scan. What is stated here wins over the file, and what neither states is worked out from the data.
 
     Readings stay in the file until they are needed.
@@ -47,7 +49,7 @@ def load_scan(source: Source | None = None, *, memory: int | None = None, **desc
 
 @taking(OF_METHODS | OF_REGION | DESCRIBING)
 def reconstruct(
-    scan: Scan | Source | None = None,
+    scan: Scan | FilePath | ArrayLike | None = None,
     method: str | None = None,
     tau: float | str | None = None,
     sigma: float | str | None = None,
@@ -89,7 +91,7 @@ def reconstruct(
 
 @taking({name: one for name, one in OF_METHODS.items() if name not in ("tau", "sigma")} | OF_REGION | DESCRIBING)
 def sweep(
-    scan: Scan | Source | None = None,
+    scan: Scan | FilePath | ArrayLike | None = None,
     taus: Sequence[float] | None = None,
     sigmas: Sequence[float] | None = None,
     *,
@@ -129,7 +131,9 @@ def sweep(
 
 
 @taking({name: OF_METHODS[name] for name in Auto.options()} | OF_REGION | DESCRIBING)
-def compare(scan: Scan | Source | None = None, *, progress: bool | Progress = False, **options: Any) -> Sweep:
+def compare(
+    scan: Scan | FilePath | ArrayLike | None = None, *, progress: bool | Progress = False, **options: Any
+) -> Sweep:
     """Reconstruct one slice by every general method, each at its automatic setting.
 
     The nearest to the reference wins or, without one, the least error on views that were left out of the fit.
@@ -151,7 +155,7 @@ def compare(scan: Scan | Source | None = None, *, progress: bool | Progress = Fa
 
 @taking(OF_METHODS | OF_REGION | DESCRIBING)
 def uncertainty(
-    scan: Scan | Source | None = None,
+    scan: Scan | FilePath | ArrayLike | None = None,
     tau: float | str | None = None,
     noise: float | None = None,
     *,
@@ -184,7 +188,7 @@ def uncertainty(
 
 @taking({})
 def denoise(
-    image: Result | Source,
+    image: Result | FilePath | ArrayLike,
     sigma: float | str | None = None,
     tv: float | str | None = None,
     *,
@@ -221,7 +225,7 @@ def denoise(
     return denoising.denoise(image, sigma, tv, per_slice=per_slice, **running)  # type: ignore[arg-type]
 
 
-def _opened(scan: Scan | Source | None, options: dict[str, Any], memory: int | None = None) -> Scan:
+def _opened(scan: Scan | FilePath | ArrayLike | None, options: dict[str, Any], memory: int | None = None) -> Scan:
     """Takes the keywords that describe a scan out of `options`."""
     description = taken(options, DESCRIBING)
     if not isinstance(scan, Scan):

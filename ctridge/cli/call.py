@@ -68,6 +68,9 @@ class Call(Console):
     def scan_and_folder(
         self, source: str | None, command: str, names: Sequence[str]
     ) -> Iterator[tuple["Scan", "Destination"]]:
+        output = str(self.place.output)
+        is_figure = not self.place.is_folder and Path(output).suffix.lower()[1:] in limits.FIGURE_FORMATS
+        refuse(is_figure, f"{command} writes a folder, so -o {output} cannot be a figure. See --figure-format.")
         with self.failing(source):
             yield self.open_scan(source), self.place.folder(f"{self.place.stems([source])[0]}_{command}", names)
 
