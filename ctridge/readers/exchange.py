@@ -16,6 +16,7 @@ from ctridge.frames import Frames
 from ctridge.geometry import source_at
 from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_entry
+from ctridge.readers.reading import KEV_PER_UNIT, MM_PER_UNIT
 from ctridge.scan import Scan
 
 FORMAT_VERSION = 2
@@ -24,6 +25,11 @@ DATA, FLATS, DARKS, THETA = (f"exchange/{name}" for name in ("data", "data_white
 PIXEL_SIZE = "measurement/instrument/detector/actual_pixel_size_x"
 # What the APS's tomoscan writes.
 _RESOLUTION, _ACQUISITION = "measurement/instrument/detection_system/objective/resolution", "process/acquisition"
+_ENERGY = "measurement/instrument/monochromator/energy"
+_DISTANCES = (
+    "measurement/instrument/sample_motor_stack/detector_distance",
+    "measurement/instrument/detector_motor_stack/setup/z",
+)
 _log = logging.getLogger(__name__)
 
 
@@ -51,6 +57,8 @@ def read_exchange(path: Path, entries: Entries) -> Scan:
             flats=fields.get(FLATS),
             darks=fields.get(DARKS),
             pixel_size=hdf5.length_in_mm(entries, PIXEL_SIZE),
+            energy=hdf5.first_stated(entries, [_ENERGY], KEV_PER_UNIT),
+            distance=hdf5.first_stated(entries, _DISTANCES, MM_PER_UNIT),
             files=(path, *(source for name in (DATA, *fields) for source in hdf5.source_files(file[name]))),
         )
         return _with_simulation(scan, path, file) if "ctridge" in file else _with_settings(scan, entries)

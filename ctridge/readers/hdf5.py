@@ -195,3 +195,9 @@ def length_in_mm(entries: Entries, name: str, usual_unit: str = "") -> float | N
         _log.info("%s states no known unit, so it is not used.", name)
         return None
     return length * MM_PER_UNIT[unit]
+
+
+def first_stated(entries: Entries, names: Sequence[str], units: dict[str, float]) -> float | None:
+    """The same, silently, of a setting that few runs need. No unit is assumed: one name may hold eV or keV."""
+    known = (name for name in names if name in entries and entries[name].unit in units)
+    return next(filter(None, (abs(number(entries, name)) * units[entries[name].unit] for name in known)), None)

@@ -12,7 +12,7 @@ from ctridge.errors import CtridgeError
 from ctridge.geometry import ConeSource, FanSource
 from ctridge.readers import hdf5
 from ctridge.readers.container import Entries, angles_in, find_angles, find_entry, listing
-from ctridge.readers.reading import MM_PER_UNIT, not_one_circle, say_if_oblong
+from ctridge.readers.reading import KEV_PER_UNIT, MM_PER_UNIT, not_one_circle, say_if_oblong
 from ctridge.scan import Scan
 
 PROJECTION, FLAT, DARK = 0, 1, 2
@@ -21,6 +21,7 @@ _NARROWEST_FAN = 0.005  # The detector's half-width over its distance from the s
 _LEAST_MAGNIFICATION = 1.01  # A pixel size is seldom known better than this.
 _JITTER = 20  # Pixels by which a stage may move the sample between views, against rings.
 _MONITORS = ("control/data", "instrument/diode/data", "diode/data")
+_ENERGIES = ("instrument/beam/incident_energy", "beam/incident_energy", "instrument/monochromator/energy")
 _log = logging.getLogger(__name__)
 
 
@@ -87,6 +88,7 @@ def read_nexus(path: Path, entries: Entries, data: str, key: str) -> Scan:
         darks=frames.pages(darks) if darks.size else None,
         monitor=_monitor(entries, entry, kinds),
         flips=_flips(path, entries, entry, detector),
+        energy=hdf5.first_stated(entries, [f"{entry}/{name}" for name in _ENERGIES], KEV_PER_UNIT),
         files=(path, *entries[data].files()),
         **angles,  # type: ignore[arg-type]
     )
@@ -142,7 +144,9 @@ def _with_distances(scan: Scan, entries: Entries, entry: str, detector: str) -> 
         scan = replace(scan, pixel_size=seen, source=near)
         return _as_cone(scan, entries, entry, detector, pitch or seen) if scan.cone else scan
     size = at_sample or (pitch / magnification if pitch and magnification > _LEAST_MAGNIFICATION else pitch)
-    return replace(scan, pixel_size=size)
+    # A parallel beam gives the same fringes at this distance, by the Fresnel scaling theorem.
+    distance = hdf5.first_stated(entries, [f"{entry}/sample/propagation_distance"], MM_PER_UNIT)
+    return replace(scan, pixel_size=size, distance=distance or behind / magnification or None)
 
 
 def _as_cone(scan: Scan, entries: Entries, entry: str, detector: str, pitch: float) -> Scan:

@@ -17,6 +17,7 @@ from ctridge.limits import MAX_COLUMNS, MAX_RAYS, MAX_ROWS, MAX_VIEWS
 _MOST_TEXT = 20_000_000  # Bytes.
 MM_PER_UNIT = {"m": 1e3, "meter": 1e3, "metre": 1e3, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6}
 MM_PER_UNIT |= dict.fromkeys(("um", "µm", "μm", "micron", "microns", "micrometer", "micrometre"), 1e-3)
+KEV_PER_UNIT = {"ev": 1e-3, "kev": 1.0}
 
 MOST_OBLIQUE = 3.0  # Degrees by which the beam may be off square to the axis, short of laminography.
 

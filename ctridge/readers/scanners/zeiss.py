@@ -3,7 +3,7 @@
 import copy
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -119,7 +119,7 @@ def _with_geometry(scan: Scan, file: _Container) -> Scan:
         raise not_one_circle(file.path, "stitched mosaic")
     source, behind = (np.abs(file.by_view(f"ImageInfo/{end}toRADistance", scan.views)) for end in "SD")
     if file.whole("ImageInfo/XrayGeometry", _CONE) != _CONE:
-        return scan
+        return replace(scan, energy=_energy(file))
     if not scan.pixel_size or not source.all():
         raise CtridgeError(f"{file.path} is a cone scan that lacks its pixel size or its distances, so it is damaged.")
     if max(np.ptp(source) / source[0], np.ptp(behind) / (source + behind)[0]) > 1e-3:
@@ -129,6 +129,14 @@ def _with_geometry(scan: Scan, file: _Container) -> Scan:
     assert scan.angles is not None
     cone = ConeSource(to_axis, to_detector).scaled(pitch)
     return replace(scan, angles=0 - scan.angles, either_way=True, pixel_size=pitch, source=cone)
+
+
+def _energy(file: _Container) -> float | None:
+    """In keV, of a microscope behind a monochromator. A tube has a voltage instead, and no one energy."""
+    with suppress(CtridgeError):
+        if not file.by_view("ImageInfo/Voltage", 1).any():
+            return float(f"{file.by_view('ImageInfo/Energy', 1)[0] / 1000:.6g}") or None
+    return None
 
 
 def _is_mosaic(file: _Container) -> bool:
