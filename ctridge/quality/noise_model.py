@@ -14,6 +14,7 @@ from ctridge.quality.judge import Judge
 from ctridge.quality.ray_noise import ray_deviations, within_photon_counting
 
 _BANDS = 3, 8  # Of spatial frequency: across rows, and along them.
+_STEEP, _CROWDING = 3.0, 3  # A fall from the first band to the second; and the power by which their ends then grow.
 _ORDER = 4  # Of the differences between views.
 _SHARED = 2.5  # Neighbouring differences share views, so it takes this many to make one independent sample.
 _LEAST_KEPT, _WHITE, _AGREEING = 0.3, 2.0, 0.15
@@ -53,16 +54,17 @@ def measured_noise(judge: Judge) -> NoiseModel:
         return deviations if judge.knows_noise else within_photon_counting(deviations, exact)
 
     def powers(rays: Array, deviations: Array) -> Doubles:
-        return _band_powers(rays * live / deviations) / float(live.mean())
+        return _band_powers(rays * live / deviations, bands) / float(live.mean())
 
     first = shaped(slope := _slope(residual, exact, live))
+    bands = _bands_for(residual * live / first)
     # With few views the pilot fits some of the noise too. A second pilot, of known noise, shows how much and where.
-    noise = _modelled(first, powers(residual, first)).draw(np.random.default_rng(0))
+    noise = _modelled(first, powers(residual, first), bands).draw(np.random.default_rng(0))
     second = Judge(replace(one, sinogram=exact + noise), judge.tick, judge.signed).pilot
     left: Array = exact + noise - one.projector.forward(second)
     deviations = shaped(slope + _slope(noise, exact, live) - _slope(left, exact, live))
     kept = np.maximum(powers(left, deviations) / powers(noise, deviations), _LEAST_KEPT)
-    model = _modelled(deviations, powers(residual, deviations) / kept)
+    model = _modelled(deviations, powers(residual, deviations) / kept, bands)
     if model.spectrum is None:  # White noise shows at the finest scale too, unless the object passes for it there.
         ratios = ray_deviations(one.sinogram) / model.deviations
         if np.abs(ratios - 1).mean() < _AGREEING:
@@ -110,10 +112,20 @@ def _growth(exact: Array, slope: float) -> Array:
     return np.asarray(np.exp(logs), np.float32)
 
 
-def _bands(shape: tuple[int, ...]) -> Indices:
-    """The band of each term of a view's cosine transform, as a flat index."""
-    counts = _band_counts(shape)
-    along_each = (np.arange(length) * count // length for length, count in zip(shape, counts, strict=True))
+def _bands_for(rays: Array) -> Indices:
+    """Even ones, unless nearly all of the noise is in the first, as after phase retrieval."""
+    even = _bands(rays.shape[1:], 1)
+    along = np.atleast_2d(_band_powers(rays, even))[0]
+    return _bands(rays.shape[1:], _CROWDING) if along.size > 1 and along[0] > _STEEP * along[1] else even
+
+
+def _bands(shape: tuple[int, ...], crowding: int) -> Indices:
+    """The band of each term of a view's cosine transform, as a flat index. Each is at least two terms wide."""
+    counts, along_each = _band_counts(shape), []
+    for length, count in zip(shape, counts, strict=True):
+        later = np.arange(1, count)
+        starts = np.maximum(-(-length * later**crowding // count**crowding), 2 * later)
+        along_each.append(np.digitize(np.arange(length), starts))
     return np.ravel_multi_index(np.ix_(*along_each), counts)
 
 
@@ -121,16 +133,16 @@ def _band_counts(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(max(min(most, length // 2), 1) for most, length in zip(_BANDS[-len(shape) :], shape, strict=True))
 
 
-def _band_powers(rays: Array) -> Doubles:
+def _band_powers(rays: Array, bands: Indices) -> Doubles:
     """Of the noise in these rays. If it is white, each is its variance."""
     terms = fft.dctn(_between_views(rays), axes=range(1, rays.ndim), norm="ortho")
     powers, detector = np.mean(np.square(terms, dtype=np.float64), axis=0), rays.shape[1:]
-    bands = _bands(detector).ravel()[1:]  # A flickering beam lands in the first term, and hardly touches the image.
+    bands = bands.ravel()[1:]  # A flickering beam lands in the first term, and hardly touches the image.
     means = np.bincount(bands, powers.ravel()[1:]) / np.bincount(bands)
     return np.asarray(np.maximum(means, 1e-60).reshape(_band_counts(detector)))
 
 
-def _modelled(deviations: Array, powers: Doubles) -> NoiseModel:
+def _modelled(deviations: Array, powers: Doubles, bands: Indices) -> NoiseModel:
     """A detector's blur makes the noise fall with frequency. Where it rises by more than chance, that is the object."""
     chance = math.sqrt(2 * _SHARED * powers.size / deviations.size)
     if powers.std() < _WHITE * chance * powers.mean():  # A small scan's least band is too low by chance.
@@ -138,6 +150,6 @@ def _modelled(deviations: Array, powers: Doubles) -> NoiseModel:
     ceiling = powers * (1 + chance)
     for axis in range(powers.ndim):
         ceiling = np.minimum.accumulate(ceiling, axis)
-    spectrum = np.minimum(powers, ceiling).ravel()[_bands(deviations.shape[1:])]
+    spectrum = np.minimum(powers, ceiling).ravel()[bands]
     power = float(spectrum.mean())
     return NoiseModel(deviations * math.sqrt(power), (spectrum / power).astype(np.float32))
