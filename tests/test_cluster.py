@@ -41,6 +41,12 @@ def test_workers_make_the_same_slices(run, local, options):
     through(run, local, f"scan.h5 {options}", 0 if options else 0.01)  # The default ties slices, in other slabs there.
 
 
+def test_workers_read_the_views_that_were_filtered_here(run, local):
+    write_exchange("scan.h5", *counts(stack(9, noise=0.01), 9))
+    beam = "--energy 20 --distance 15 --pixel-size 0.002"
+    through(run, local, f"scan.h5 --method fbp --paganin 100 {beam} --beam-hardening 0.1")
+
+
 @pytest.mark.parametrize(("options", "limit"), [("--method fbp", 1e-5), ("--method tv --tau 0.1", 0.02)])
 def test_workers_share_the_slabs_of_a_cone(run, local, options, limit):
     run("simulate --size 24 --angles 20 --cone 80 120 -o scan.h5")

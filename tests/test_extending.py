@@ -25,8 +25,8 @@ def test_the_examples_in_the_manual_work():
         changes |= {name: code, table_name: (",\n)\n", f",\n    {line}\n)\n")}
     assert len(changes) == 8
     run = with_changes(changes)
-    np.savetxt("scan.txt", (np.sqrt(1 + 2 * sinogram()) - 1))  # The inverse of y + y²/2.
-    words = "scan.txt --range 0 180 --hardening 0.5"
+    np.savetxt("scan.txt", -np.log(0.7 * np.exp(-sinogram()) + 0.3))
+    words = "scan.txt --range 0 180 --scatter 0.3"
     record = json.loads(run(f"reconstruct {words} --method landweber --steps 300 -o slice.raw --json").stdout)
     assert (record["method"], record["steps"]) == ("landweber", 300)
     assert distance(np.fromfile("slice.raw", "<f4").reshape(64, 64), truth()) < 0.07

@@ -1,5 +1,6 @@
 """How far a row of a cone scan is from being a fan. It is one only at the source's level, about an upright axis."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ _HARDLY = 0.1  # Rows.
 
 def fit_to_check(known: Calibration) -> tuple[Calibration, Fit]:
     """The sampled row that is most like a fan, put first; and its fit, which allows for the rest."""
-    scan, fit = known.scan, fit_of(known)
+    scan, fit = known.scan, _allowing(known, 0)
     if not scan.source.is_solid or not scan.source.distance or scan.rows == 1:
         return known, fit
     slope = known.unproven_slope + (0 if is_turned(known) else abs(known.slope))
@@ -29,7 +30,17 @@ def fit_to_check(known: Calibration) -> tuple[Calibration, Fit]:
     leeways = _changes(known, np.ceil(rises + 1e-9).astype(int), fit.factor) * rises
     rows = list(known.rows)
     known = replace(known, rows=[rows.pop(leeways.argmin()), *rows]) if leeways.argmin() else known
-    return known, replace(fit_of(known), leeway=float(leeways.min()))
+    return known, _allowing(known, float(leeways.min()))
+
+
+def _allowing(known: Calibration, leeway: float) -> Fit:
+    """Phase retrieval smooths the noise along a row, where the fit measures it. It still shows from view to view."""
+    fit = fit_of(known)
+    if "paganin" in known.sizes and (contrast := (smooth := smoothed(fit.data)).std(dtype=np.float64)):
+        leeway = math.hypot(
+            leeway, math.sqrt(np.square(np.diff(smooth, 4, axis=0), dtype=np.float64).mean() / 70) / contrast
+        )
+    return replace(fit, leeway=leeway)
 
 
 def _changes(known: Calibration, steps: Indices, factor: int) -> Doubles:

@@ -9,6 +9,7 @@ from ctridge.block import Block
 from ctridge.facts import Calibration
 
 _BRIGHTER_THAN_AIR = 0.7  # As attenuation: twice as bright.
+_BRIGHTEST_FRINGE = 2.3  # Ten times. Refraction focuses the beam.
 _NO_BEAM = 3.0  # A view whose clearest ray has 5 % of the usual.
 
 
@@ -19,13 +20,14 @@ def unlit_columns(block: Block, known: Calibration) -> Block:
 
 def impossible_rays(block: Block, known: Calibration) -> Block:
     """Intensities that no object explains: zingers and stuck pixels far brighter than air, and views with no beam."""
+    beyond = _BRIGHTEST_FRINGE if "paganin" in known.asked else _BRIGHTER_THAN_AIR
     for sinogram in block.values.transpose(1, 0, 2) if known.signal == "intensity" else ():
         usable = np.isfinite(sinogram)
         if not usable.any():
             continue
         sample = (sinogram.ravel() if usable.all() else sinogram[usable])[:: sinogram.size // 50_000 * 2 + 1]
         clear, clearer = np.percentile(sample, [5, 2.5])
-        bright = sinogram < min(clear, 0) - _BRIGHTER_THAN_AIR - 10 * (clear - clearer)
+        bright = sinogram < min(clear, 0) - beyond - 10 * (clear - clearer)
         usable &= ~bright
         clearest = sinogram.min(axis=1, where=True if usable.all() else usable, initial=np.inf)
         sinogram[bright] = sinogram[clearest > np.median(clearest) + _NO_BEAM] = np.nan

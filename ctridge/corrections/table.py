@@ -23,6 +23,9 @@ class Correction(NamedTuple):
     fact: str = ""
     """The field of the `Calibration` that a stage fills in for it, if its option is given. From then on it runs,
     during calibration too, and is given no options. Unfinished work stores that field."""
+    reach: str = ""
+    """Instead of a `margin`, for a filter that treats each view alone, in place, and needs many rows: a function
+    ``(scan, **options) → rows``. A volume is taken through it once, before its first slab."""
 
     def runs(self, asked: Container[str]) -> bool:
         return not self.options or next(iter(self.options)) in asked
@@ -36,6 +39,10 @@ _RINGS = {
     "remove_rings": Option("Filter stripes from the sinogram, whether or not any were found."),
     "ring_width": Option("The filter's window: over twice the widest stripe.", "PX", (3, MAX_RING_WIDTH), default=5),
 }
+_PAGANIN = Option(
+    "Retrieve the phase, with the material's δ/β. The result is still attenuation.", "DELTA_OVER_BETA", (1e-3, 1e6)
+)
+_HARDENING = Option("Replace each line integral y by y + C·y².", "C", (0, 1e6), auto=True)
 CORRECTIONS = (
     Correction("normalise:flat_field"),
     Correction("normalise:minus_log"),
@@ -51,7 +58,9 @@ CORRECTIONS = (
     Correction("air:air_by_row"),
     Correction("rows:dead_rows", margin="rows:widest_dead", fault="pixels"),
     Correction("rings:rings", _RINGS, library=70_000_000),
+    Correction("paganin:paganin", {"paganin": _PAGANIN}, reach="paganin:rows_reached"),
     Correction("tilt:tilt", margin="tilt:rows_crossed", fault="tilt"),
+    Correction("hardening:hardening", {"beam_hardening": _HARDENING}, fact="hardening"),
 )
 BAD_VIEWS = "views"  # These are left out, so they need no step.
 FAULTS = ("zingers", "pixels", "drift", BAD_VIEWS, "rings", "tilt")

@@ -20,6 +20,7 @@ _PROVEN, _LIKELY, _HALO = 9.0, 4.5, 2.0  # Standard deviations.
 _FAINTEST = 0.02  # Of the scan's range.
 _FEWEST, _VIEWS_SAMPLED = 8, 31
 _FARTHEST_MOVE = 16  # Columns from one view to the next.
+_FRINGE = 10  # Columns on each side, within which a fringe's bright and dark parts cancel.
 _ALONG, _ACROSS = np.array([-2, -1, 1, 2]), np.array([-3, -2, -1, 1, 2, 3])
 _SURROUNDINGS = np.array(np.meshgrid([-2, -1, 0, 1, 2], [-4, -3, -1, 1, 3, 4])).reshape(2, -1)
 _TOUCHING = np.array([-2, -1, 1, 2])
@@ -39,6 +40,8 @@ def zingers(block: Block, known: Calibration) -> Block:
     proven, reach = strong & _is_impossible(values, rays, depth, noise), _reach(values, known)
     hit = proven | ((strong | known.zingers) & (depth > 0))
     hit[hit] = ~_moves(bend, (rays[0][hit], rays[1][hit], rays[2][hit]), reach)
+    if "paganin" in known.asked:
+        hit[hit] = _adds_light(values, (rays[0][hit], rays[1][hit], rays[2][hit]))
     if not known.zingers:  # Cracks line up with few views, and pores would be seen to move.
         struck = np.unique(rays[1][hit] * len(values) + rays[0][hit]) // len(values)
         many = np.bincount(struck, minlength=len(block.rows)) >= max(len(values) / 8, 2 * _FEWEST)
@@ -111,6 +114,15 @@ def _moves(bend: Array, rays: Rays, reach: int) -> NDArray[np.bool_]:
     own, near = bend[rays], np.arange(-reach, reach + 1)
     before, after = ((_around(bend, rays, side, near) / own[:, None]).max(axis=1) for side in (-1, 1))
     return np.asarray(np.minimum(before, after) > 0.4)
+
+
+def _adds_light(values: Array, rays: Rays) -> NDArray[np.bool_]:
+    """Against the views before and after. A phase-contrast fringe only takes its light from the columns beside it."""
+    near = np.arange(-_FRINGE, _FRINGE + 1)
+    before, own, after = (np.exp(-np.maximum(_around(values, rays, side, near), -30)) for side in (-1, 0, 1))
+    gains = own - (before + after) / 2
+    spot = gains[:, _FRINGE]
+    return np.asarray(gains @ np.hanning(near.size + 2)[1:-1] * np.sign(spot) > 0.6 * np.abs(spot))
 
 
 def _around(values: Array, rays: Rays, views: Indices | int, columns: Indices | int) -> Array:

@@ -10,12 +10,14 @@ from ctridge.volume.region import Region
 from ctridge.volume.slabs import layered
 from ctridge.volume.solid_budget import solid_needs
 from ctridge.volume.solid_reconstruction import SolidReconstruction
+from ctridge.volume.two_passes import with_filter
 
 
 def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:
     """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab."""
     needs, whole = plane_needs(scan, region, beam, method, margin), layered(scan, beam, region.rows.step, method)
-    return solid_needs(needs, scan, whole, region, method, margin) if whole else needs
+    needs = solid_needs(needs, scan, whole, region, method, margin) if whole else needs
+    return with_filter(needs, scan, region.corrections)
 
 
 def job_of(problem: Problem, method: Method) -> Reconstruction:

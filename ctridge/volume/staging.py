@@ -42,11 +42,16 @@ class Stage:
             if not remote and 3 * decoded <= room:
                 staged[name], room = _only(Frames.of(frames.read(rows)), frames.shape, rows), room - decoded
                 continue
-            with writing(self.folder or Path(gettempdir())):
-                self.folder = self.folder or Path(self.cleanup.enter_context(TemporaryDirectory(prefix="ctridge-")))
-                part = _spooled(frames, rows, self.folder / f"spool-{name}", room, self.progress)
+            with writing(folder := self.made_folder()):
+                part = _spooled(frames, rows, folder / f"spool-{name}", room, self.progress)
             staged[name] = _only(part, frames.shape, rows)
         return staged
+
+    def made_folder(self) -> Path:
+        if self.folder is None:
+            with writing(Path(gettempdir())):
+                self.folder = Path(self.cleanup.enter_context(TemporaryDirectory(prefix="ctridge-")))
+        return self.folder
 
 
 def least_room(frames: Frames) -> int:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 
 from ctridge.arrays import runs
+from ctridge.corrections.paganin import decay_length, propagation_distance
 from ctridge.errors import percent
 from ctridge.facts import Calibration
 
@@ -37,7 +38,18 @@ def say_findings(known: Calibration) -> None:
         _log.info("Filled in %s.", _some(len(known.dead_rows), "dead detector row"))
     if known.tilt:
         _log.info("Turned the projections by %.3g°, since the axis leans.", known.tilt)
+    _say_physics(known)
     say_warnings(known)
+
+
+def _say_physics(known: Calibration) -> None:
+    if ratio := known.sizes.get("paganin"):
+        beam = known.scan.energy, propagation_distance(known.scan), decay_length(known.scan, ratio)
+        _log.info(
+            "Retrieved the phase with δ/β = %g at %g keV and %g mm: the filter's length is %.3g pixels.", ratio, *beam
+        )
+    if known.hardening:
+        _log.info("Corrected beam hardening by y + %g·y².", known.hardening)
 
 
 def say_warnings(known: Calibration) -> None:
@@ -57,4 +69,4 @@ def _some(count: int, noun: str) -> str:
 
 def corrections_made(known: Calibration, mended: Mapping[str, int]) -> dict[str, float]:
     made = {**known.sizes, "views": len(known.dropped), **mended}
-    return {name: size for name, size in made.items() if size}
+    return {name: size for name, size in made.items() if size or name in known.asked}

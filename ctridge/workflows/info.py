@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ctridge.calibration.arrange import AXES
 from ctridge.calibration.calibrate import stages
 from ctridge.calibration.fit import Fit, can_check, fit_of
+from ctridge.corrections.paganin import propagation_distance
 from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError, percent
@@ -109,6 +110,7 @@ def _facts(known: Calibration, scan: Scan) -> list[Fact]:
     level = fact("center row", "center_row", "{:g}", center_row=known.scan.level_row)
     voxel = fact("voxel size", "source", "{:.6g} mm", voxel_size=scan.pixel_at_axis)
     pitch = fact("pixel size", "pixel_size", "{:.6g} mm", pixel_size=scan.pixel_size)
+    behind = propagation_distance(scan)
     shape = ", ".join(f"{count} {axis}{'s' * (count > 1)}" for count, axis in zip(scan.frames.shape, AXES, strict=True))
     return [
         fact("shape", "axes_known", shape, views=scan.views, rows=scan.rows, columns=scan.columns),
@@ -122,4 +124,6 @@ def _facts(known: Calibration, scan: Scan) -> list[Fact]:
         geometry if scan.distances else geometry._replace(origin="default"),
         pitch if scan.pixel_size else pitch._replace(text="none", origin="default"),
         *[voxel] * bool(scan.cone and scan.pixel_size),
+        *[fact("energy", "energy", "{:.6g} keV", energy=scan.energy)] * bool(scan.energy),
+        *[fact("distance", "distance", "{:.6g} mm to the detector", distance=behind)] * bool(scan.distance and behind),
     ]
