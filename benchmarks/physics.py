@@ -20,6 +20,7 @@ from simulated_physics import (
     even_parts,
     fringed_balls,
     fringed_rods,
+    graded,
     hardened,
     slice_of_balls,
 )
@@ -105,6 +106,22 @@ def hardening() -> None:
     print(f"Looking for both flaws in ta: {1000 * cpu_seconds(lambda: physics.cupped(physics.phase(known))):.0f} ms")
 
 
+def graded_objects(count: int = 60) -> None:
+    """Monochromatic scans of objects that are 10 to 40 % denser at the surface. A round one can look hardened."""
+    for name, shapes in (("round", (1, 1)), ("oval", (0.6, 0.9))):
+        random, taken = np.random.default_rng(0), 0
+        for _ in range(count):
+            rise, power = random.uniform(0.1, 0.4), np.exp(random.uniform(0, 3))
+            body = graded(110, 110 * random.uniform(*shapes), lambda share: 0.008 * (1 + rise * share**power))  # noqa: B023
+            angles = np.linspace(0, 180, random.integers(60, 400), endpoint=False)
+            counts = random.poisson(2e4 * np.exp(-sinogram(angles, 256, ellipses=body)))
+            result = reconstruct(
+                load_scan(counts, theta=angles, flats=2e4), "fbp", beam_hardening="auto", no_check=True
+            )
+            taken += bool(result.corrections["beam_hardening"])
+        print(f"Of {count} {name} objects that are denser outwards, {taken} got a C other than 0.")
+
+
 def clean(seeds: range) -> None:
     changed = named = done = 0
     for seed in seeds:
@@ -123,4 +140,5 @@ if __name__ == "__main__":
     phase()
     beside_algotom()
     hardening()
+    graded_objects()
     clean(range(6000, 6400))

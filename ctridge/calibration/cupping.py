@@ -29,7 +29,9 @@ _CELL, _FEWEST_CELLS = 4, 12  # Means over squares this wide have little noise, 
 _SKINS = 0.015, 0.05  # Their depths, as shares of the image's width.
 _OUTLIER = 4.685  # Standard deviations, from which Tukey's biweight gives a cell no weight.
 _SIGNIFICANT, _DENYING = 6.0, 3.0  # Standard errors.
-_EXPLAINED, _MOST_LEFT, _ALIKE, _VETO = 0.3, 0.12, 0.02, 0.5
+_EXPLAINED = 0.5, 0.3  # Of the unevenness with its noise: in air, and in the material, whose shape is tested too.
+_MOST_LEFT, _ALIKE = 0.12, 0.02  # Of the material's shading: what C may leave; and too little to tell from a rival.
+_VETO = 0.5
 
 
 class _Slope(NamedTuple):
@@ -139,7 +141,7 @@ def _slope(rows: tuple[_Cells, ...]) -> _Slope:
         weights = counts * np.maximum(1 - (left / limit) ** 2, 1e-3) ** 2
     rest = plain + value * squared
     error = math.sqrt(rest @ rest / free * (instrument @ instrument)) / float(squared @ instrument)
-    fits = _power(plain, instrument[:, None]) > _EXPLAINED * (plain @ plain)
+    fits = _power(plain, instrument[:, None]) > _EXPLAINED[means.shape[1] > 3] * (plain @ plain)
     if fits and means.shape[1] > 3:
         # Noise is in no smooth term, so these shares are of the shading alone. The rival is a graded material.
         shading = _power(plain, weighed[:, 2:])

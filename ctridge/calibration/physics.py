@@ -58,7 +58,7 @@ def hardening(known: Calibration) -> Calibration:
 
 
 def cupped(known: Calibration) -> Calibration:
-    """Name hardening that is left, once the check has found nothing else that shades the image."""
+    """Name hardening that is left. A wrong description shades the image too, so the check comes first."""
     if known.hardening is not None or known.misfit is None:
         return known
     if (growth := _hardening(known)[0] * known.span) < _WORTH_NAMING:
