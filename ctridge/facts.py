@@ -1,6 +1,6 @@
 """What is known about a scan, and where each fact is from. `calibration/` works it out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -58,6 +58,8 @@ class Calibration:
     """For each view in the file, the rows and the columns by which the object lies too far down and to the right."""
     hardening: float | None = None
     """The C of y + C·y²."""
+    filtered: Callable[[Sequence[int]], Block] | None = None
+    """Reads some rows, once a whole volume has been taken through the step with a `reach`."""
     sizes: Mapping[str, float] = field(default_factory=dict)
     """Of the corrections that hold for the whole scan, as they are reported."""
     warnings: tuple[str, ...] = ()

@@ -37,7 +37,10 @@ _STAGES = (
     "flaws:faint_stripes",
     "rotation:tilt",
     "flaws:saturation",
+    "physics:phase",
+    "physics:hardening",
     "check:check",
+    "physics:cupped",
     "flaws:dead_rows",
 )
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.

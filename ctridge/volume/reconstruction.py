@@ -8,6 +8,7 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.block import COUNTED, Block
 from ctridge.calibration.calibrate import calibration_bytes
+from ctridge.corrections.pipeline import Pipeline
 from ctridge.corrections.table import CORRECTIONS
 from ctridge.geometry import Beam
 from ctridge.machine import usable_threads
@@ -23,6 +24,7 @@ from ctridge.volume.job import Slab, journal_type
 from ctridge.volume.problem import Problem
 from ctridge.volume.region import Region
 from ctridge.volume.staging import Stage
+from ctridge.volume.two_passes import filtered
 
 _COPIES_OF_READINGS, _SCORING = 5, 8
 
@@ -65,7 +67,9 @@ class Reconstruction:
         known, each = self.problem.known, [self._rows_read(slab) for slab in slabs]
         rows = range(min(one.start for one in each), max(one.stop for one in each))
         stacks, self.staged = stage(known.scan.stacks, self.problem.pipeline.widened(rows)), True
-        self.problem = replace(self.problem, known=replace(known, scan=replace(known.scan, **stacks), sample=None))
+        known, region = replace(known, scan=replace(known.scan, **stacks), sample=None), self.problem.region
+        ready = filtered(Pipeline(known, region.corrections), rows, stage, region.threads or usable_threads())
+        self.problem = replace(self.problem, known=replace(known, filtered=ready))
 
     def read(self, slab: range) -> Block | None:
         return self.problem.pipeline.read(self._rows_read(slab))

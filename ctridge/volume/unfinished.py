@@ -34,7 +34,7 @@ from ctridge.volume.version1 import completed, stamp_of
 
 FORMAT_VERSION = 2
 _MARK = b"ctridge keeps an unfinished volume in this folder.\n"
-_SPOOLS = ("spool-frames", "spool-flats", "spool-darks")
+_SPOOLS = ("spool-frames", "spool-flats", "spool-darks", "spool-filtered", "spool-weights")
 _WORK = (JOB_FILE, "next", "draft", "journal", "draft.png")
 
 
