@@ -1,4 +1,4 @@
-"""Draws the pictures of docs/artefacts.md and docs/tutorial.md: `python benchmarks/artefacts.py [NAME]...`."""
+"""Draws the pictures of docs/artefacts.md: `python benchmarks/artefacts.py [NAME]...`."""
 
 import shlex
 import subprocess
@@ -10,11 +10,18 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image
 
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from helpers import counts, make_beam, write_exchange
+from simulated_physics import KEV, PIXEL, fringed_rods
+
 from ctridge.figures.canvas import box, canvas, render
+from ctridge.simulate.phantoms import head
 
 DOCS, SIDE = Path(__file__).resolve().parent.parent / "docs", 300
 SCAN, FBP = "--size 200 --angles 300 --photons 1e5", "--method fbp"
 LEFT = f"{FBP} --no-correct all --no-check"
+HARDENING, ARC = "--beam-hardening auto", "--drop-views 200:300"
+BEAM = f"--energy {KEV} --distance 10 --pixel-size {PIXEL}"
 # The options of `simulate`; and the title and the options of `reconstruct`, for the fault and for its cure.
 CASES = {
     "center": (
@@ -26,6 +33,9 @@ CASES = {
     "zingers": (f"{SCAN} --flaws zingers", ("--no-correct all", LEFT), ("By default", FBP)),
     "streaks": ("--size 200 --angles 30 --photons 1e5", (FBP, FBP), ("By default: TV", "")),
     "noise": ("--size 200 --angles 300 --photons 1000", (FBP, FBP), ("--method learned", "--method learned")),
+    "cupping": (f"{SCAN} --flaws hardening", ("As scanned", FBP), (HARDENING, f"{FBP} {HARDENING}")),
+    "fringes": ("", ("As scanned", f"{FBP} {BEAM}"), ("--paganin 100", f"{FBP} {BEAM} --paganin 100")),
+    "wedge": (SCAN, ("120° by FBP", f"{FBP} {ARC}"), ("By default: TV", ARC)),
     "jitter": (f"{SCAN} --flaws jitter", ("As scanned", f"{FBP} --center 141"), ("--align", f"{FBP} --align")),
 }
 
@@ -36,7 +46,12 @@ def ctridge(words: str) -> None:
 
 def draw(name: str) -> None:
     scan, *pair = CASES[name]
-    ctridge(f"simulate {scan} -o scan.h5")
+    if scan:
+        ctridge(f"simulate {scan} -o scan.h5")
+    else:  # By wave optics, which `simulate` does not have.
+        angles, faint = np.arange(900) * 0.2, [one._replace(value=one.value / 20) for one in head(200)]
+        seen = fringed_rods(faint, make_beam(200, angles, 220), 100, 10)
+        write_exchange("scan.h5", *counts(-np.log(np.random.default_rng(0).poisson(1e5 * seen) / 1e5), 1), angles)
     images = []
     for _, options in pair:
         ctridge(f"reconstruct scan.h5 {options} -o image.npy")

@@ -70,7 +70,7 @@ def cupped(known: Calibration) -> Calibration:
 
 
 def _hardening(known: Calibration, thorough: bool = False) -> tuple[float, str]:
-    """C, and why if it is 0. A `thorough` search takes more rows, and finer pixels if it finds none, for thin walls."""
+    """C, and why if it is 0. A `thorough` search takes more rows, and first finer pixels, which reach thin walls."""
     scan, angles, values = known.scan, known.ascending, sampled(known).values
     if angles.size < _FEWEST_VIEWS or scan.columns < _FEWEST_COLUMNS or not known.span:
         return 0.0, "the scan is too small to tell"
@@ -84,7 +84,7 @@ def _hardening(known: Calibration, thorough: bool = False) -> tuple[float, str]:
     ]
     if not places:
         return 0.0, "the object leaves the detector, which shades the image too"
-    for columns in (_COLUMNS, 2 * _COLUMNS)[: 1 + (thorough and scan.columns > _COLUMNS)]:
+    for columns in [2 * _COLUMNS] * (thorough and scan.columns > _COLUMNS) + [_COLUMNS]:
         found = flattest(values[:, places], angles, [centers[place] for place in places], scan.source, columns)
         if _HARDENINGS[0] < found * known.span < _HARDENINGS[1]:
             return float(f"{found:.3g}"), ""

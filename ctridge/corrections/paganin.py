@@ -18,9 +18,7 @@ from ctridge.limits import ENERGIES, MAX_DISTANCE
 from ctridge.scan import Scan
 
 _WAVELENGTH_AT_1_KEV = 1.239841984e-6  # In mm.
-_LENGTHS = (
-    7  # The kernel ends after so many of L. That leaves an echo of e⁻⁷, or 0.09 %, of a step in the transmission.
-)
+_LENGTHS = 7  # The kernel ends after so many of L. That leaves an echo of e⁻⁷ of a step in the transmission.
 _FEWEST_ROWS = 8  # A kernel that is narrower than a pixel still rings.
 _VALUES_AT_ONCE = 250_000
 _DARKEST = 1e-6  # Rounding and the echo may take a transmission near 0 below it.
