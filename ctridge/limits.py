@@ -11,7 +11,7 @@ MAX_MATRIX_ENTRIES = 500_000_000
 MAX_VALUES_HELD = 1_000_000_000  # In a volume, a simulated scan or the panels of a sweep: 4 GB.
 MAX_TAU = 1e15
 MAX_SIGMA = 1000.0
-MAX_NOISE = MAX_TV_WEIGHT = 1e30
+MAX_NOISE = MAX_TV_WEIGHT = MAX_WINDOW = 1e30
 MAX_ITERATIONS = 1_000_000
 MAX_LIST = 40  # Values in each list of a sweep.
 MAX_PHOTONS = 1e15
@@ -44,6 +44,7 @@ FIGURE_FORMATS = ("png", "pdf", "svg")
 FOOTPRINTS = ("joseph", "linear")
 SIGNALS = ("attenuation", "intensity")
 ANGLE_UNITS = ("deg", "rad")
+DTYPES = ("float32", "uint16", "uint8")
 
 
 def check_storable(entries: int) -> None:

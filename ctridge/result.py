@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctridge.arrays import Array, Doubles
+from ctridge.geometry.box import Box
 from ctridge.limits import AFFORDABLE_DB
 from ctridge.methods.method import Method
 from ctridge.provenance import Provenance
@@ -58,6 +59,11 @@ class Result:
     center_row: float | None = None
     """Of a cone, the unbinned row that is level with the source."""
     provenance: Provenance = field(default_factory=Provenance, repr=False)
+    crop: Box | None = None
+    """The part of each slice that `image` holds, as (left, top, width, height)."""
+    whole_size: int | None = field(default=None, repr=False)
+    separate_rows: bool = False
+    """Whether its slices are time steps or channels, and not heights."""
 
     @property
     def method(self) -> str:
@@ -73,11 +79,12 @@ class Result:
 
     @property
     def size(self) -> int:
-        return int(self.image.shape[-1])
+        """The width of a slice, before any crop."""
+        return self.whole_size if self.crop and self.whole_size else int(self.image.shape[-1])
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self.rows), self.size, self.size)[len(self.rows) == 1 :]
+        return (len(self.rows), *self.image.shape[-2:])[len(self.rows) == 1 :]
 
     @property
     def unit(self) -> str:
@@ -92,6 +99,8 @@ class Result:
             "slices": len(self.rows),
             "first_row": self.rows[0],
             "bin": self.rows.step,
+            **({"crop": list(self.crop)} if self.crop else {}),
+            **({"separate_rows": True} if self.separate_rows else {}),
             "corrections": dict(self.corrections),
             "misfit": self.misfit,
             **self.provenance.settings(),

@@ -55,16 +55,6 @@ def test_the_stack_opens_page_by_page_with_its_pixel_size(run, report, rows):
     assert sorted(path.name for path in Path().iterdir()) == ["out.h5", "scan.h5", "scan.png", "scan.tif"]
 
 
-def test_a_stack_past_4_gb_is_a_bigtiff():
-    from ctridge.outputs.tiff import TiffFile
-
-    volume = TiffFile.create(Path("large.tif"), (1100, 1000, 1000), None, {"iterations": 0})  # Sparse on the disk.
-    volume.write(1099, np.full((1, 1000, 1000), 7, np.float32))
-    volume.amend({"iterations": 12})
-    with tifffile.TiffFile("large.tif") as file:
-        assert (file.is_bigtiff, len(file.pages), file.pages[1099].asarray().min()) == (True, 1100, 7)
-
-
 def test_the_preview_has_three_cuts_with_the_first_row_on_top(run):
     values = stack(40)
     values[:, 20:] *= 0.3

@@ -13,7 +13,6 @@ from ctridge.cli.console import Console
 from ctridge.cli.options import DESCRIBING
 from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError
-from ctridge.outputs.formats import SUFFIXES
 
 if TYPE_CHECKING:
     from ctridge.outputs.destination import Destination
@@ -30,14 +29,11 @@ class Call(Console):
         super().__init__(given.pop("quiet"), given.pop("json", False))
         from ctridge.outputs.names import Place
 
-        self.place, kind = Place(given.pop("output"), given.pop("overwrite"), inputs), given.pop("format", None)
-        self.formats, output = [kind or "tif", "png"], self.place.output
-        suffix = None if self.place.is_folder else Path(str(output)).suffix.lower()[1:]
-        refuse(output == "", "The path of -o is empty.")
-        if suffixes and suffix is not None:
-            refuse(len(inputs) > 1, f"Several inputs need a folder: end -o {output} with /.")
-            refuse(suffix not in suffixes, f"-o {output} must end in .{', .'.join(suffixes)}, or in / for a folder.")
-            refuse(kind and kind != SUFFIXES[suffix], f"--format {kind} does not match -o {output}.")
+        self.place = Place(given.pop("output"), given.pop("overwrite"), inputs)
+        with as_usage():
+            self.formats = self.place.formats(given.pop("format", None), suffixes, len(inputs))
+        if window := given.get("window"):
+            refuse(window[0] >= window[1], f"--window needs LOW below HIGH, not {window[0]:g} and {window[1]:g}.")
         if "slices" in given:
             self.description, self._views = {name: given.pop(name) for name in DESCRIBING}, given["angles"]
             self._check_description(given)

@@ -7,16 +7,17 @@ from typing import Any
 import click
 
 from ctridge import limits
-from ctridge.cli.values import Bytes, Center, Listed, Number, Rows
+from ctridge.cli.values import Bytes, Center, FourOrOne, Listed, Number, Rectangle, Rows
 from ctridge.corrections import table as corrections
 from ctridge.methods.table import CHOICES, METHODS, OPTIONS, takers
 from ctridge.option import Option, option_name, plain_value
-from ctridge.outputs.formats import FORMATS
+from ctridge.outputs.formats import DERIVED, FORMATS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 VIEWS, SIZE = click.IntRange(1, limits.MAX_VIEWS), click.IntRange(1, limits.MAX_SIZE)
 SEED, COLUMN = click.IntRange(0, 2**32 - 1), Number(0, limits.MAX_COLUMNS)
+_END = Number(-limits.MAX_WINDOW, limits.MAX_WINDOW)
 FILE = click.Path(readable=False)  # A file that cannot be read is a failed scan, not wrong usage.
 
 
@@ -73,6 +74,21 @@ def output_options(metavar: str, help: str) -> Decorator:
     )
 
 
+def file_options(derived: bool = False) -> Decorator:
+    """For the commands that write volumes. Only one that starts from an image can write the `derived` format."""
+    kinds = ", ".join(name for name in FORMATS if derived or name != DERIVED)
+    window = (
+        "The lowest and highest integer, and black and white, in the result's unit. Default: the whole scan's range."
+    )
+    return together(
+        output_options("PATH", f"A name that ends in a format ({kinds}), or a folder. Default: the working folder."),
+        option(f"--format {kinds.replace(', ', '|')}", tuple(FORMATS), "What a folder gets. Default: tif."),
+        option("--dtype", limits.DTYPES, "Integers span the window, and the file says how. Default: float32."),
+        option("--window LOW HIGH", _END, window),
+        json_option,
+    )
+
+
 def folder_options(suffix: str) -> Decorator:
     help = f"The folder to write. Default: the input's name with _{suffix}."
     return together(output_options("DIR", help), json_option)
@@ -83,16 +99,18 @@ scan_argument = click.argument("source", required=False, type=FILE, metavar="[SC
 threads_option = option("--threads N", click.IntRange(1, limits.MAX_THREADS), "Default: every usable CPU.")
 memory_option = option("--memory SIZE", Bytes(), "The most to use, as in 2GB. Default: half of the machine's.")
 window_option = option(
-    "--window LOW HIGH", Number(-1e30, 1e30), "Black and white, in the result's unit. Default: the scan's own range."
+    "--window LOW HIGH", _END, "Black and white, in the result's unit. Default: the scan's own range."
 )
 figure_options = together(
     window_option, option("--figure-format", limits.FIGURE_FORMATS, "Default: png. In pdf and svg, text stays text.")
 )
 json_option = option("--json", None, "Report one JSON object a line, one per scan.")
-file_options = together(
-    output_options("PATH", f"A file ({', '.join(FORMATS)}), or a folder. Default: the working folder."),
-    option("--format", tuple(FORMATS), "What a folder gets. Default: tif."),
-    json_option,
+crop_option = click.option(
+    "--crop",
+    cls=FourOrOne,
+    type=Rectangle(),
+    metavar="LEFT TOP WIDTH HEIGHT|auto",
+    help="Keep this rectangle of each slice, in its pixels. auto holds the object in all slices.",
 )
 # The arguments of `load_scan`.
 DESCRIBING = {
@@ -142,6 +160,7 @@ scan_options = together(
     option("--slices A:B|N|middle", Rows(), "Detector rows, without B. Default: all for reconstruct, else the middle."),
     option("--size M", SIZE, "Output width in binned pixels. Default: what the scan states, else the detector's."),
     option("--bin B", click.IntRange(1, limits.MAX_BIN), "Average B columns and B rows."),
+    crop_option,
     *(_declared(name, one, {"": one.default}) for name, one in corrections.OPTIONS.items()),
     option("--no-correct NAMES|all", str, f"Leave these faults as they are: {','.join(corrections.FAULTS)}."),
     option("--drop-views 3,17:20", str, "Leave out views, by their place in the file."),

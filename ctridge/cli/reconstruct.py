@@ -9,7 +9,7 @@ from ctridge.cli import options
 from ctridge.cli.call import Call, Made, as_usage
 from ctridge.cli.console import result_record
 from ctridge.methods.table import take_method
-from ctridge.outputs.formats import SUFFIXES
+from ctridge.outputs.formats import FROM_SCANS
 
 
 @click.command(short_help="Make one image or volume per scan.")
@@ -20,7 +20,7 @@ from ctridge.outputs.formats import SUFFIXES
 @options.memory_option
 @options.option("--scheduler ADDRESS", str, "Solve on the workers of this Dask scheduler.")
 @options.option("--resume", None, "Finish unfinished volumes, and skip finished scans.")
-@options.file_options
+@options.file_options()
 def reconstruct(scans: tuple[str, ...], resume: bool, memory: int | None, scheduler: str | None, **given: Any) -> None:
     """Check, correct and reconstruct each SCAN. With no SCAN, use the built-in sample.
 
@@ -30,8 +30,9 @@ def reconstruct(scans: tuple[str, ...], resume: bool, memory: int | None, schedu
       ctridge reconstruct scan.h5 --method tv --slices middle -o slice.tif
       ctridge reconstruct sinogram.npy --range 0 180 --sigma 2
       ctridge reconstruct scans/*.h5 --memory 4GB --resume -o volumes/
+      ctridge reconstruct scan.h5 --crop auto --dtype uint16 -o volume.zarr
     """
-    call, threads = Call(given, SUFFIXES, scans), given["threads"]
+    call, threads = Call(given, FROM_SCANS, scans), given["threads"]
     with as_usage():
         take_method(dict(given))
     from ctridge.readers.formats import read_scan
@@ -46,7 +47,7 @@ def reconstruct(scans: tuple[str, ...], resume: bool, memory: int | None, schedu
         if result is None:
             return paths, {name: stored[name] for name in stored if name != "job"} | {"skipped": True}
         call.describe(result)
-        return paths, result_record(result)
+        return paths, result_record(result) | {name: stored[name] for name in stored if name != "job"}
 
     if len(scans) > 1:
         call.place.protect(scans, lambda path: read_scan(path, None))

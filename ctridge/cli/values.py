@@ -70,6 +70,43 @@ class Bytes(Value):
         return max(1, int(float(found[1]) * (1024 if found[3] else 1000) ** (1 + "kmgt".index(found[2]))))
 
 
+class Rectangle(Value):
+    name = "auto, or four whole numbers LEFT TOP WIDTH HEIGHT with a width and a height above 0"
+
+    def parse(self, text: str) -> Any:
+        if text == "auto":
+            return text
+        left, top, width, height = map(int, text.replace(",", " ").split())
+        if min(left, top, width - 1, height - 1) < 0:
+            raise ValueError
+        return left, top, width, height
+
+
+class FourOrOne(click.Option):
+    """It takes four numbers or one word. Click's options have a fixed count, so it joins the numbers beforehand."""
+
+    def add_to_parser(self, parser: Any, ctx: click.Context) -> None:
+        super().add_to_parser(parser, ctx)
+        parse = parser.parse_args
+        parser.parse_args = lambda args: parse(self._joined(args))
+
+    def _joined(self, args: Sequence[str]) -> list[str]:
+        words, wanted = list[str](), 0
+        for place, word in enumerate(args):
+            if word == "--":
+                return [*words, *args[place:]]
+            is_number = re.fullmatch(r"-?[0-9.]+", word)
+            if wanted and is_number:
+                words[-1], wanted = f"{words[-1]} {word}", wanted - 1
+            else:
+                flag, _, attached = word.partition("=")
+                wanted = 3 * bool(
+                    words[-1] in self.opts if words and is_number else flag in self.opts and attached.isdigit()
+                )
+                words.append(word)
+        return words
+
+
 class Rows(Value):
     name = "a row N, rows A:B with A below B, or middle"
 

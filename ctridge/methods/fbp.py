@@ -18,7 +18,7 @@ FILTERS, _CUTOFFS = ("ramp", "shepp-logan", "cosine", "hamming", "hann"), (0.001
 
 class Fbp(Method):
     name, title = "fbp", "FBP"
-    additive = True
+    additive = crops = True
     compared = ({"cutoff": "auto"},)
     solving, choosing = (10, 9), (22, 16)
 
@@ -34,7 +34,7 @@ class Fbp(Method):
         from ctridge.solvers.fbp import FilteredBackProjection
 
         fbp = FilteredBackProjection(projector)
-        return lambda one, tick: Solution(fbp(one.sinogram, self.filter, self.cutoff, one.size))
+        return lambda one, tick: Solution(fbp(one.sinogram, self.filter, self.cutoff, one.size, one.box))
 
     def choose(self, judge: Judge) -> Self:
         from ctridge.quality.search import least_at

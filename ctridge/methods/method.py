@@ -35,6 +35,8 @@ class Method(ABC):
     """The same while a setting is chosen."""
     additive: ClassVar[bool] = False
     """Whether a cone's volume is the sum of what it makes of each row, so that it needs no slice but those wanted."""
+    crops: ClassVar[bool] = False
+    """Whether it can make a rectangle of a slice without the rest. It then gives just the `box` of a `Slice`."""
     estimate: ClassVar[str] = "pilot"
     """What judges its τ without a reference: the "pilot", or "held-out" views."""
     chooser: ClassVar[str | None] = None

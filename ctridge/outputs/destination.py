@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from ctridge.errors import CtridgeError
-from ctridge.outputs.formats import format_of
+from ctridge.outputs.formats import FOLDER_SUFFIXES, format_of
+from ctridge.outputs.replacing import contents, replace_folder
 from ctridge.readers.reading import reading
 
 Writer = Callable[[Path], object]
@@ -109,7 +110,7 @@ class Destination:
         while not self._claim(drafts[-1], paths[-1]):  # Another run took the name just now.
             paths = self.check()
         for draft, path in zip(drafts[-2::-1], paths[-2::-1], strict=True):
-            draft.replace(path)
+            self._replace(draft, path)
         return paths
 
     def _objection(self, path: Path, replacing: bool) -> str | None:
@@ -121,44 +122,72 @@ class Destination:
                 f"{work} holds unfinished work, or another run is writing it.\n"
                 "Use --resume to finish it, or --overwrite to start again."
             )
-        if not os.path.lexists(path) or path in self.replaceable:
+        if not os.path.lexists(path) or (path in self.replaceable and not path.is_dir()):
             return None
         if path in self.keep:
             return f"{path} is an input, and is never overwritten.\nChoose another name with -o."
-        if path.is_dir():
-            return f"{path} is a folder.\nChoose another name with -o."
-        return None if replacing else f"{path} exists.\nUse --overwrite, or choose another name with -o."
+        if path.is_dir() and (path.suffix.lower() not in FOLDER_SUFFIXES or path.is_symlink()):
+            return f"{path} is a {'link to a ' * path.is_symlink()}folder.\nChoose another name with -o."
+        if not (replacing or path in self.replaceable):
+            return f"{path} exists.\nUse --overwrite, or choose another name with -o."
+        return self._objection_inside(path) if path.is_dir() else None
+
+    def _objection_inside(self, folder: Path) -> str | None:
+        """To replacing a result that is a folder."""
+        own, clashing, others = contents(folder)
+        if needed := next((path for path in own if path in self.keep), None):
+            return f"{needed} is an input, and is never overwritten.\nChoose another name with -o."
+        if strangers := clashing or ([] if own else others):
+            return (
+                f"{folder} is never overwritten, since {strangers[0].relative_to(folder)} in it is not part of one "
+                "result of ctridge's.\nMove that, or choose another name with -o."
+            )
+        return None
 
     def _claim(self, draft: Path, path: Path) -> bool:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not (self.overwrite and path in self.names("")) and path not in self.replaceable:
-            try:
-                os.link(draft, path)  # Unlike a rename, this fails if the name is taken.
-            except FileExistsError:
-                return False
-            except OSError:  # This file system has no hard links.
-                pass
+            try:  # Unlike the renaming of a file, both fail if the name is taken.
+                draft.rename(path) if draft.is_dir() else os.link(draft, path)
+            except OSError:  # Or this file system has no hard links.
+                if os.path.lexists(path):
+                    return False
             else:
                 return True
-        draft.replace(path)
+        self._replace(draft, path)
         return True
+
+    @staticmethod
+    def _replace(draft: Path, path: Path) -> None:
+        if os.path.lexists(path) and (draft.is_dir() or path.is_dir()):
+            replace_folder(draft, path)
+        else:
+            draft.replace(path)
 
 
 def unfinished_folder(path: Path) -> Path:
     return path.with_name(f"{path.name}.partial")
 
 
+def is_result(path: Path) -> bool:
+    """Whether what has this name is of a kind that a result is."""
+    return path.is_file() or (path.is_dir() and path.suffix.lower() in FOLDER_SUFFIXES)
+
+
 def stored_settings(path: Path) -> Mapping[str, Any] | None:
     """What ctridge stored in a file: nothing if it did not make it, and None if there is no file or no room in it."""
     with suppress(CtridgeError), reading(path):
-        return format_of(path).settings_in(path) if path.is_file() else None
+        return format_of(path).settings_in(path) if is_result(path) else None
     return {}
 
 
 def sync(*paths: Path) -> None:
     for path in paths:
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
+        if path.is_dir():
+            sync(*path.iterdir())
+        else:
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
 
 
 def _existing_ancestor(path: Path) -> Path:

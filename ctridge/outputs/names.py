@@ -2,15 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from ctridge.errors import CtridgeError
+from ctridge.errors import CtridgeError, check_choice
 from ctridge.inputs import Inputs
 from ctridge.names import name_of
 from ctridge.outputs.destination import Destination, Kept
+from ctridge.outputs.formats import DERIVED, FOLDER_SUFFIXES, FORMATS, SUFFIXES
 from ctridge.progress import unsaid
 
 
@@ -20,6 +21,26 @@ class Place:
     def __init__(self, output: str | None, overwrite: bool, inputs: Sequence[str]) -> None:
         self.output, self.overwrite, self.keep = output, overwrite, Kept(map(Path, inputs))
         self.is_folder = output is None or output.endswith(("/", os.sep)) or os.path.isdir(output)  # noqa: PTH112
+        self.is_folder &= Path(output or "").suffix.lower() not in FOLDER_SUFFIXES
+
+    def formats(self, kind: str | None, allowed: Collection[str], inputs: int = 1) -> list[str]:
+        """The suffixes of what a folder gets with `--format kind`. A file must have one of those `allowed`."""
+        output, suffix = self.output, Path(self.output or "").suffix.lower()[1:]
+        if output == "":
+            raise CtridgeError("The path of -o is empty.")
+        if allowed and DERIVED not in allowed and DERIVED in (kind, None if self.is_folder else suffix):
+            raise CtridgeError("Only denoise writes DICOM, from a DICOM input.\nChoose another format.")
+        if kind is not None:
+            check_choice("--format", kind, [name for name in FORMATS if name in allowed])
+        if allowed and not self.is_folder:
+            if inputs > 1:
+                raise CtridgeError(f"Several inputs need a folder: end -o {output} with /.")
+            if suffix not in allowed:
+                ends = f"{kind}" if kind else ", .".join(allowed)
+                raise CtridgeError(f"-o {output} must end in .{ends}, or in / for a folder.")
+            if kind and kind != SUFFIXES[suffix]:
+                raise CtridgeError(f"--format {kind} does not match -o {output}.")
+        return [kind or "tif", "png"]
 
     def protect(self, sources: Sequence[str], read: Callable[[Path], object]) -> None:
         """Keep all that `read` reaches from these sources, as far as it gets, before any result may replace it."""
@@ -45,7 +66,7 @@ class Place:
     @staticmethod
     def stems(sources: Sequence[str | None]) -> list[str]:
         """A name for each scan's results. Scans that share one get their folder's too or, failing that, a number."""
-        natural = ["sample" if source is None else name_of(source) for source in sources]
+        natural = ["sample" if source is None else _stem_of(source) for source in sources]
         counts = Counter(stem.casefold() for stem in natural)
         for index, (source, stem) in enumerate(zip(sources, natural, strict=True)):
             if source and counts[stem.casefold()] > 1:
@@ -61,3 +82,8 @@ class Place:
 
     def _named(self, names: Callable[[str], list[Path]]) -> Destination:
         return Destination(names, self.output is None, self.overwrite, self.keep)
+
+
+def _stem_of(source: str) -> str:
+    name = Path(name_of(source))
+    return name.stem if name.suffix.lower() in FOLDER_SUFFIXES else str(name)

@@ -7,25 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctridge import __version__
-from ctridge.arrays import Array
-from ctridge.figures.window import preview
 from ctridge.outputs.npy import NpyFile
 from ctridge.outputs.volume_file import Settings
+from ctridge.readers.finished import png_settings
 
 
 class PngFile(NpyFile):
     is_picture = True
 
-    @classmethod
-    def save(cls, path: Path, values: Array, pixel_size: float | None, settings: Settings) -> None:
-        write_png(path, preview(values), settings)
-
     @staticmethod
     def settings_in(path: Path) -> Settings:
-        from PIL import Image
-
-        with Image.open(path) as picture:
-            return dict(json.loads(picture.info["ctridge"]))
+        return png_settings(path)
 
 
 def write_png(path: Path, pixels: NDArray[np.unsignedinteger], settings: Settings | None = None) -> None:

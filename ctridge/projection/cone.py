@@ -10,6 +10,7 @@ from scipy.sparse import csc_array, csr_array, eye_array, vstack
 
 from ctridge.arrays import Array
 from ctridge.geometry import ConeBeam
+from ctridge.geometry.box import Box
 from ctridge.projection import fan
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def products(geometry: ConeBeam, threads: int) -> "ConeProducts":
     return ConeProducts(geometry, threads)
 
 
-def back_projection(geometry: ConeBeam, threads: int) -> Callable[[Callable[[range], Array]], Array]:
+def back_projection(geometry: ConeBeam, threads: int, box: Box) -> Callable[[Callable[[range], Array]], Array]:
     from ctridge.projection.cone_back_projection import cone_back_project
 
-    return partial(cone_back_project, geometry, threads=threads)
+    return partial(cone_back_project, geometry, threads=threads, box=box)

@@ -10,6 +10,7 @@ from scipy.sparse import csc_array, csr_array, eye_array, vstack
 
 from ctridge.arrays import Array
 from ctridge.geometry import Beam, FanBeam
+from ctridge.geometry.box import Box
 from ctridge.projection.stored import ENTRIES_PER_PASS
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def products(geometry: FanBeam, threads: int, scratch: "Scratch | None" = None) 
     return Products(geometry, FanViews(geometry), threads, scratch)
 
 
-def back_projection(geometry: FanBeam, threads: int) -> Callable[[Array], Array]:
+def back_projection(geometry: FanBeam, threads: int, box: Box) -> Callable[[Array], Array]:
     from ctridge.projection.fan_back_projection import fan_back_project
 
-    return partial(fan_back_project, geometry, threads=threads)
+    return partial(fan_back_project, geometry, threads=threads, box=box)

@@ -10,6 +10,7 @@ from scipy.sparse import csc_array
 
 from ctridge.arrays import Array
 from ctridge.geometry import ParallelBeam
+from ctridge.geometry.box import Box
 from ctridge.projection.stored import ENTRIES_PER_PASS
 from ctridge.projection.threads import run_all
 
@@ -66,7 +67,13 @@ def products(geometry: ParallelBeam, threads: int, scratch: "Scratch | None" = N
     return Products(geometry, ParallelViews(geometry), threads, scratch)
 
 
-def back_projection(geometry: ParallelBeam, threads: int) -> Callable[[Array], Array]:
+def back_projection(geometry: ParallelBeam, threads: int, box: Box) -> Callable[[Array], Array]:
+    """It makes the whole image, since one FFT gives all pixels."""
+    whole = _whole_back_projection(geometry, threads)
+    return lambda sinogram: box.cut(whole(sinogram))
+
+
+def _whole_back_projection(geometry: ParallelBeam, threads: int) -> Callable[[Array], Array]:
     from ctridge.projection.gridding import Gridding
 
     if min(geometry.views, geometry.size) >= _GRIDDED_FROM:

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import LinearOperator
 from ctridge.arrays import Array, Indices
 from ctridge.errors import CtridgeError, check_count, check_number
 from ctridge.geometry import Beam, ConeBeam, FanBeam, ParallelBeam, default_columns
+from ctridge.geometry.box import Box
 from ctridge.limits import MAX_TAU, MAX_THREADS, check_storable
 from ctridge.machine import usable_threads
 from ctridge.projection import cone, fan, parallel
@@ -60,14 +61,16 @@ class Projector:
             return self.layers.matrix(tau)
         return _MODULES[type(self.geometry)].matrix(self.geometry, tau, self.threads)
 
-    def back_projection(self) -> Callable[[Any], Array]:
+    def back_projection(self, box: Box | None = None) -> Callable[[Any], Array]:
         """The last step of FBP, on filtered views. Unlike Xᵀ, it interpolates at each pixel's column.
 
         A slab's takes a function that gives any range of the views, so that a cone's are never all held.
+        With a `box`, it gives only that part of each slice.
         """
+        box = box or Box(0, 0, self.geometry.size, self.geometry.size)
         if self.geometry.planes:
-            return self.layers.back_projection
-        return _MODULES[type(self.geometry)].back_projection(self.geometry, self.threads)  # type: ignore[no-any-return]
+            return lambda filtered: box.cut(self.layers.back_projection(filtered))
+        return _MODULES[type(self.geometry)].back_projection(self.geometry, self.threads, box)  # type: ignore[no-any-return]
 
     def operator(self) -> LinearOperator:
         """X on flat vectors, for SciPy's solvers."""

@@ -22,7 +22,7 @@ class Gauge:
     """Finds the strongest edges and the flattest areas of `guide`, and measures any image at those places."""
 
     def __init__(self, guide: Array) -> None:
-        self._usable = len(guide) >= _SMALLEST and np.ptp(guide) > 0
+        self._usable = min(guide.shape) >= _SMALLEST and np.ptp(guide) > 0
         if not self._usable:
             return
         smooth = ndimage.gaussian_filter(guide, _GUIDE_SIGMA)

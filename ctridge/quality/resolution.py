@@ -48,15 +48,15 @@ def split_views(beam: Beam) -> tuple[Indices, Indices]:
 
 
 def ring_correlation(one: Array, other: Array) -> RingCorrelation | None:
-    """Within the images' inscribed circle, whose edge is tapered, since both would share a cut. None if too small."""
-    size = len(one)
+    """Within the images' inscribed ellipse, whose edge is tapered, since both would share a cut. None if too small."""
+    size = min(one.shape)
     if size < _SMALLEST:
         return None
-    offsets = (np.arange(size) - (size - 1) / 2) / (size / 2)
-    window = fade((1 - np.hypot(offsets[:, None], offsets)) / _TAPER)
+    down, across = ((np.arange(length) - (length - 1) / 2) / (length / 2) for length in one.shape)
+    window = fade((1 - np.hypot(down[:, None], across)) / _TAPER)
     first, second = (fft.rfft2((image - np.average(image, weights=window)) * window) for image in (one, other))
     count = min(size // 4, _MOST_RINGS)
-    radii = np.hypot(fft.fftfreq(size)[:, None], fft.rfftfreq(size)).ravel()
+    radii = np.hypot(fft.fftfreq(down.size)[:, None], fft.rfftfreq(across.size)).ravel()
     rings = np.ceil(radii * 2 * count - 1e-9).astype(np.intp)
 
     def by_ring(values: np.ndarray) -> Doubles:

@@ -79,7 +79,8 @@ def open_dicom(source: Path, paths: Sequence[Path]) -> Finished:
     pages = Frames((len(slices), *first.shape), take, chunk_shape=(1, *first.shape))
     pages = replace(pages, resident=12 * math.prod(first.shape))  # Rescaling is in double precision.
     settings = {"slice_spacing": spacing} if spacing else {}
-    return Finished(pages, len(slices) > 1, first.pixel_size, settings, hounsfield=True, padding=padding, flaw=flaw)
+    found = Finished(pages, len(slices) > 1, first.pixel_size, settings, hounsfield=True, padding=padding, flaw=flaw)
+    return replace(found, sources=tuple((one.path, one.frame) for one in slices))
 
 
 def _slices_in(path: Path) -> list[_Slice]:
@@ -131,12 +132,18 @@ def _slice_of(path: Path, header: pydicom.Dataset, frame: int, is_alone: bool) -
 
 
 def _padding(header: pydicom.Dataset, rescaling: pydicom.Dataset) -> tuple[float, float]:
-    if (value := header.get("PixelPaddingValue")) is None:
+    if (ends := stored_padding(header)) is None:
         return math.nan, math.nan
-    # Some makers state −2000 as 63536.
-    ends = np.array([value, header.get("PixelPaddingRangeLimit", value)]).astype("ui"[header.PixelRepresentation] + "2")
     low, high = sorted(apply_modality_lut(ends, rescaling).tolist())
     return low, high
+
+
+def stored_padding(header: pydicom.Dataset) -> np.ndarray | None:
+    """The least and the greatest stored value that stand for no measurement."""
+    if (value := header.get("PixelPaddingValue")) is None:
+        return None
+    ends = np.array([value, header.get("PixelPaddingRangeLimit", value)])
+    return np.sort(ends.astype("ui"[header.PixelRepresentation] + "2"))  # Some makers state −2000 as 63536.
 
 
 def _decoded(slices: Sequence[_Slice]) -> Array:

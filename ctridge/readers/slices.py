@@ -4,13 +4,15 @@ import glob
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ctridge.errors import CtridgeError
 from ctridge.inputs import note
-from ctridge.readers.finished import Finished, open_finished
+from ctridge.readers.finished import Finished, is_zarr, open_finished
 from ctridge.readers.folder import (
     STRAY,
+    all_pages,
     described,
     folders_inside,
     in_order,
@@ -20,6 +22,7 @@ from ctridge.readers.folder import (
     with_suffix,
 )
 from ctridge.readers.images import JPEG_SUFFIXES
+from ctridge.readers.levels import Levels
 
 _KINDS = (
     (".tif", ".tiff"),
@@ -31,7 +34,7 @@ _log = logging.getLogger(__name__)
 
 
 def open_slices(source: Path) -> Finished:
-    if source.is_file() or not (source.is_dir() or glob.has_magic(str(source))):
+    if source.is_file() or is_zarr(source) or not (source.is_dir() or glob.has_magic(str(source))):
         return open_finished(source)
     from ctridge.readers.dicom import is_dicom_file, open_dicom
 
@@ -49,7 +52,13 @@ def open_slices(source: Path) -> Finished:
         return open_finished(images[0])
     paths, missing = in_order(_series(source, images), [], "slice")
     first = open_finished(paths[0])
-    return Finished(one_page_each(paths, "slice"), True, first.pixel_size, first.settings, flaw=missing)
+    pages, levels = one_page_each(paths, "slice"), first.levels
+    if "ctridge" in first.settings:  # They may be joined from pieces, each with its own levels.
+        each = {path: open_finished(path) for path in paths}
+        levels = levels if all(one.levels == levels for one in each.values()) else Levels()
+        joined = all_pages(paths, lambda path: each[path].pages)
+        pages = joined if joined.shape == pages.shape else pages  # The latter says which file has several pages.
+    return replace(first, pages=pages, is_stack=True, flaw=missing, levels=levels)
 
 
 def _series(source: Path, images: Sequence[Path]) -> list[Path]:

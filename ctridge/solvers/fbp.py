@@ -11,6 +11,7 @@ from scipy import fft
 
 from ctridge.arrays import Array, Doubles
 from ctridge.geometry import Beam
+from ctridge.geometry.box import Box
 from ctridge.geometry.spacing import bridged
 from ctridge.projection.gridding import paired
 from ctridge.projection.projector import Projector
@@ -46,9 +47,12 @@ class FilteredBackProjection:
         self._length, self._scratch = fft.next_fast_len(columns.size + geometry.columns), Scratch()
         self._slant = 1 / self._wide.obliquity()
 
-    def __call__(self, sinogram: Array, window: str, cutoff: float, size: int | None = None) -> Array:
-        """With a `size`, only that much of the image's middle."""
-        response, back_project = _response(self._length, window, cutoff), self._back_projection(size or self._wide.size)
+    def __call__(
+        self, sinogram: Array, window: str, cutoff: float, size: int | None = None, box: Box | None = None
+    ) -> Array:
+        """With a `size`, only that much of the image's middle; and with a `box`, only that part of it."""
+        response = _response(self._length, window, cutoff)
+        back_project = self._back_projection(size or self._wide.size, box)
         if sinogram.ndim == 3:  # The back-projection asks for a few views at a time, on its own threads.
             return back_project(partial(self._filtered, sinogram, response, 1))
         return back_project(self._filtered(sinogram, response, self._threads, range(self._wide.views)))
@@ -78,8 +82,8 @@ class FilteredBackProjection:
         return wide.reshape(*sinogram.shape[:-1], -1)
 
 
-def _back_projection(beam: Beam, threads: int, size: int) -> Callable[[Any], Array]:
-    return Projector(replace(beam, size=size), threads).back_projection()
+def _back_projection(beam: Beam, threads: int, size: int, box: Box | None) -> Callable[[Any], Array]:
+    return Projector(replace(beam, size=size), threads).back_projection(box)
 
 
 def _depth(sinogram: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Self
 
 from ctridge.arrays import Array, Indices
 from ctridge.geometry import Beam
+from ctridge.geometry.box import Box
 from ctridge.progress import Tick
 from ctridge.projection.projector import Projector
 from ctridge.regression.solution import Solution
@@ -34,6 +35,8 @@ class Slice:
     """Of a slab, how firmly a prior may tie each slice to the next, from 0 to 1. None if all are 1."""
     shown: int | None = None
     """Of a stack, the row by which it is judged."""
+    box: Box | None = None
+    """For a method that `crops`, the only part that is wanted, of that `size` or else of the grid."""
 
     @property
     def beam(self) -> Beam:

@@ -1,12 +1,13 @@
 """The driver's job of filtering finished slices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
 
 from ctridge.arrays import Array
 from ctridge.errors import CtridgeError, check_count
+from ctridge.geometry.box import Box
 from ctridge.limits import MAX_SIZE
 from ctridge.networks.runtime import tile_bytes
 from ctridge.progress import Tick
@@ -34,6 +35,8 @@ class Denoising:
         count, height, width = image.pages.shape
         check_count(f"The width of {name}", max(height, width), MAX_SIZE)
         self.filter, self._image, self._pages = filter, image, image.pages.transposed(1, 0, 2)  # A page is then a row.
+        self.crop: Box | None = None
+        """What is kept. Whole slices are filtered, since the noise is measured on all of one."""
         self._reach = max(OFFSETS) * across
         self._measures = filter.is_learned or filter.is_open
         page = 4 * height * width
@@ -61,12 +64,21 @@ class Denoising:
             self.filter = self.filter.nearest(pairs, noise.level, how.executor.threads(), tick)
         return noise
 
+    def pages(self, how: Running, stage: str) -> Iterator[tuple[int, Array]]:
+        """Each with its index, for a survey."""
+        with how.progress(stage, self.needs.slices) as tick:
+            for index in range(self.needs.slices):
+                yield index, self._finite(range(index, index + 1))[0]
+                tick()
+
     def stage(self, slabs: Sequence[range], stage: Stage) -> None:
         self._pages = stage({"frames": self._pages}, range(self.needs.slices))["frames"]
 
     def read(self, slab: range) -> Array:
         """The slab's pages, between their neighbours."""
-        seen = self._seen(slab)
+        return self._finite(self._seen(slab))
+
+    def _finite(self, seen: range) -> Array:
         pages = np.ascontiguousarray(self._pages.read(seen).transpose(1, 0, 2))
         for index, page in zip(seen, pages, strict=True):
             if bad := np.count_nonzero(~np.isfinite(page)):
@@ -98,7 +110,7 @@ class Denoising:
             else:
                 filtered = self.filter.apply(own, threads, tick)
             images[place] = filtered if padding is None or not self._measures else np.where(padding, stored, filtered)
-        return Slab(slab.start, images, noises)
+        return Slab(slab.start, self.crop.cut(images) if self.crop else images, noises)
 
     def _seen(self, slab: range) -> range:
         return range(max(slab.start - self._reach, 0), min(slab.stop + self._reach, self.needs.slices))

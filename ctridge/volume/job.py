@@ -12,10 +12,11 @@ from ctridge.volume.budget import Needs
 from ctridge.volume.staging import Stage
 
 
-def journal_type(size: int, counted: Sequence[str] = COUNTED) -> np.dtype:
+def journal_type(width: int, counted: Sequence[str] = COUNTED, height: int | None = None) -> np.dtype:
     """`across` and `down` are the slice's middle row and column, for the preview. A missing score is NaN."""
     counts = [(name, "<i4") for name in ("iterations", "converged", *counted, "done")]
-    return np.dtype([("across", "<f4", (size,)), ("down", "<f4", (size,)), ("rmse", "<f8"), ("ssim", "<f8"), *counts])
+    cuts = ("across", "<f4", (width,)), ("down", "<f4", (height or width,))
+    return np.dtype([*cuts, ("rmse", "<f8"), ("ssim", "<f8"), *counts])
 
 
 class Slab(NamedTuple):
@@ -26,6 +27,8 @@ class Slab(NamedTuple):
     images: Array
     records: np.ndarray = np.empty(0)
     """Of a reconstruction, one `journal_type` for each slice."""
+    summaries: Sequence[Any] = ()
+    """Of a survey, what it keeps of each slice. Its `images` then have no pixels."""
 
 
 class Job(Protocol):

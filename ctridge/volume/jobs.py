@@ -1,5 +1,7 @@
 """Which job reconstructs a scan, and what that takes."""
 
+from dataclasses import replace
+
 from ctridge.geometry import Beam
 from ctridge.methods.method import Method
 from ctridge.scan import Scan
@@ -12,12 +14,16 @@ from ctridge.volume.solid_budget import solid_needs
 from ctridge.volume.solid_reconstruction import SolidReconstruction
 
 
-def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0) -> Needs:
-    """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab."""
+def needs_of(scan: Scan, region: Region, beam: Beam, method: Method, margin: int = 0, writing: int = 0) -> Needs:
+    """For the whole work on this grid, from calibration on. The corrections need `margin` rows beside a slab.
+
+    `writing` is what the output's format takes.
+    """
     needs, whole = plane_needs(scan, region, beam, method, margin), layered(scan, beam, region.rows.step, method)
+    needs = replace(needs, fixed=needs.fixed + writing)
     return solid_needs(needs, scan, whole, region, method, margin) if whole else needs
 
 
-def job_of(problem: Problem, method: Method) -> Reconstruction:
-    needs = needs_of(problem.known.scan, problem.region, problem.beam, method, problem.pipeline.margin)
+def job_of(problem: Problem, method: Method, writing: int = 0) -> Reconstruction:
+    needs = needs_of(problem.known.scan, problem.region, problem.beam, method, problem.pipeline.margin, writing)
     return (SolidReconstruction if problem.layered(method) else Reconstruction)(problem, method, needs)

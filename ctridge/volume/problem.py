@@ -67,6 +67,8 @@ class Problem:
                 max(grid, whole),
             )
         problem = replace(problem, scanner=replace(scanner, size=grid or size))
+        if region.crop:
+            region.crop.check_within(problem.region.size, problem.region.size)
         if region.reference is not None and scan.origins.get("reference") == "option" and scan.rows == 1:
             view_sum = float(problem.typical().sinogram.sum(dtype=np.float64)) / problem.views.size / region.pixel_width
             check_unit(scan, region.reference, view_sum, cropped=grid != size)

@@ -1,7 +1,8 @@
 """The driver's job of reconstructing: read some rows, correct them, solve their slices and score those."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -38,12 +39,12 @@ def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: 
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
     row, kept = row_bytes(scan), method.thread_bytes(beam) * (region.threads or usable_threads())
     margins, libraries = 2 * row * margin, sum(one.library for one in CORRECTIONS if one.runs(region.corrections))
-    calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.size**2
+    calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.pixels
     return Needs(
         scan.name,
         len(region.rows),
         Storage.of(*scan.stacks.values()),
-        fixed=PROGRAM + libraries + shared + kept + 16 * region.size * len(region.rows),
+        fixed=PROGRAM + libraries + shared + kept + 8 * sum(region.page) * len(region.rows),
         before=max(calibrating, choosing, passing) + margins + row // _COPIES_OF_READINGS * min(scan.rows, 2),
         solving=solving + each + margins,
         passing=passing,
@@ -60,6 +61,8 @@ class Reconstruction:
     def __init__(self, problem: Problem, method: Method, needs: Needs) -> None:
         self.problem, self.method, self.needs, self.staged = problem, method, needs, False
         self._prepared: tuple[tuple[float, int], Solve] | None = None
+        self.summary: Callable[[Array], Any] | None = None
+        """For a survey, what to keep of each image instead."""
 
     def stage(self, slabs: Sequence[range], stage: Stage) -> None:
         known, each = self.problem.known, [self._rows_read(slab) for slab in slabs]
@@ -76,11 +79,15 @@ class Reconstruction:
 
     def _finished(self, slab: range, solved: Iterable[tuple[Solution, Mapping[str, int]]]) -> Slab:
         """From each slice's solution, and what was mended in its rows."""
-        region = self.problem.region
-        images = np.empty((len(slab), region.size, region.size), np.float32)
-        records = np.zeros(len(slab), journal_type(region.size))
+        region, sigma, patch = self.problem.region, self.method.sigma, self.problem.region.patch(self.method)
+        if self.summary:
+            summaries = [self.summary(region.finish(solution.values, sigma, patch)) for solution, _ in solved]
+            return Slab(slab.start, np.empty((len(slab), 0, 0), np.float32), summaries=summaries)
+        height, width = region.page
+        images = np.empty((len(slab), height, width), np.float32)
+        records = np.zeros(len(slab), journal_type(width, COUNTED, height))
         for index, (solution, mended) in enumerate(solved):
-            images[index] = region.finish(solution.values, self.method.sigma)
+            images[index] = region.finish(solution.values, sigma, patch)
             records[index] = self._record(region.rows[slab[index]], images[index], solution, mended)
         return Slab(slab.start, images, records)
 
@@ -96,12 +103,14 @@ class Reconstruction:
         prepared, geometry = self._prepared, (one.beam.center, one.beam.size)
         if prepared is None or prepared[0] != geometry:
             prepared = self._prepared = geometry, self.method.prepare(one.projector)
-        return prepared[1](one, tick)
+        patch, margin = self.problem.region.patch(self.method), (one.beam.size - self.problem.region.size) // 2
+        return prepared[1](replace(one, box=patch and patch.moved(margin, margin)), tick)
 
     def _record(self, row: int, image: Array, solution: Solution, mended: Mapping[str, int]) -> tuple[object, ...]:
-        scan, region, middle = self.problem.known.scan, self.problem.region, len(image) // 2
+        scan, region = self.problem.known.scan, self.problem.region
         reference = true_slice(scan, row, region.size, region.rows.step) if scan.true_volume else region.reference
-        scores = reference_scores(image, reference, region.peak)
+        scores = reference_scores(image, None if reference is None else region.cut(reference), region.peak)
         rmse, ssim = (np.nan if scores.get(name) is None else scores[name] for name in ("rmse", "ssim"))
         counts = (mended.get(name, 0) for name in COUNTED)
-        return image[middle], image[:, middle], rmse, ssim, solution.iterations, solution.converged, *counts, True
+        cuts = image[image.shape[0] // 2], image[:, image.shape[1] // 2]
+        return *cuts, rmse, ssim, solution.iterations, solution.converged, *counts, True

@@ -1,5 +1,6 @@
 """Which part of a scan to reconstruct, and how finely. All of it is checked before any data are read."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,9 @@ from ctridge.corrections.table import Control
 from ctridge.errors import CtridgeError, check_count
 from ctridge.geometry import Beam
 from ctridge.geometry.angles import even_angles
+from ctridge.geometry.box import Box, Crop
 from ctridge.limits import MAX_BIN, MAX_THREADS, MAX_VALUES_HELD
+from ctridge.methods.method import Method
 from ctridge.quality.reference import true_range, true_slice
 from ctridge.scan import Scan
 from ctridge.solvers.filters import gaussian
@@ -36,6 +39,10 @@ class Region:
     control: Control
     sized: bool
     """Whether the user or the file states the size."""
+    crop: Box | None = None
+    """The part of each slice that is kept. `reference` is not cropped."""
+    seeks_crop: bool = False
+    """Whether that has yet to be found."""
 
     @staticmethod
     def of(
@@ -45,6 +52,7 @@ class Region:
         size: int | None = None,
         bin: int | None = None,
         threads: int | None = None,
+        crop: Crop = None,
         **options: Any,
     ) -> "Region":
         """From the command line's options of the same names. `options` are those of the corrections."""
@@ -63,6 +71,9 @@ class Region:
         beam = scan.source.scaled(factor).beam(size, views, scan.columns // factor, footprint=scan.footprint)
         rows, width = _rows(scan, slices, factor), factor * scan.pixel_at_axis
         reference = true_slice(scan, rows[len(rows) // 2], size, factor)
+        # Half acquisition may yet double the size. `Problem.of` knows.
+        if (box := Box.asked(crop)) and (sized or max(box.left + box.width, box.top + box.height) > 2 * size + 2):
+            box.check_within(size, size)
         return Region(
             rows,
             beam,
@@ -72,6 +83,8 @@ class Region:
             threads,
             control,
             sized or reference is not None,
+            box,
+            box is None and crop is not None,
         )
 
     @property
@@ -85,7 +98,33 @@ class Region:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (len(self.rows), self.size, self.size)[len(self.rows) == 1 :]
+        return (len(self.rows), *self.page)[len(self.rows) == 1 :]
+
+    @property
+    def page(self) -> tuple[int, int]:
+        """The shape of a finished slice."""
+        return self.crop.shape if self.crop else (self.size, self.size)
+
+    @property
+    def pixels(self) -> int:
+        return math.prod(self.page)
+
+    @property
+    def shown_reference(self) -> Array | None:
+        return None if self.reference is None else self.cut(self.reference)
+
+    def cut(self, images: Array) -> Array:
+        """A view of what is kept of whole slices, on any grid."""
+        return self.crop.cut(fit_to(images, self.size)) if self.crop else fit_to(images, self.size)
+
+    def patch(self, method: Method) -> Box | None:
+        """What this `method` has to make of a slice, if not all: the crop, and what its Gaussian filter reaches."""
+        box = self.crop.widened(_reach(method.sigma)) if self.crop and method.crops else None
+        return box if box and box.within(self.size, self.size) == box else None
+
+    def made(self, method: Method) -> int:
+        """The pixels that this `method` makes of each slice."""
+        return math.prod(patch.shape) if (patch := self.patch(method)) else self.size**2
 
     def binned(self, slab: range) -> range:
         """Some of its slices, counted among all binned slices of the scan."""
@@ -93,15 +132,22 @@ class Region:
         return range(first + slab.start, first + slab.stop)
 
     def check_held(self, copies: int = 1) -> None:
-        if copies * len(self.rows) * self.size**2 > MAX_VALUES_HELD:
+        if copies * len(self.rows) * self.pixels > MAX_VALUES_HELD:
             raise CtridgeError(
-                f"{copies * len(self.rows)} images of {self.size} × {self.size} pixels are more than the limit of "
-                f"{MAX_VALUES_HELD * 4 // 10**9} GB in memory.\nAsk for fewer at a time, or use --bin or --size."
+                f"{copies * len(self.rows)} images of {self.page[0]} × {self.page[1]} pixels are more than the limit "
+                f"of {MAX_VALUES_HELD * 4 // 10**9} GB in memory.\nAsk for fewer at a time, or use --bin or --crop."
             )
 
-    def finish(self, solved: Array, sigma: float | None = None) -> Array:
-        """A solution on its grid as the user's image: blurred if asked, cropped, and in its unit."""
-        return fit_to(gaussian(solved, sigma) if sigma else solved, self.size) / np.float32(self.pixel_width)
+    def finish(self, solved: Array, sigma: float | None = None, patch: Box | None = None) -> Array:
+        """A solution on its grid, or of that `patch`, as the user's image: blurred, cropped, and in its unit."""
+        image = gaussian(solved, sigma) if sigma else solved
+        image = self.crop.moved(-patch.left, -patch.top).cut(image) if patch and self.crop else self.cut(image)
+        return image / np.float32(self.pixel_width)
+
+
+def _reach(sigma: Any) -> int:
+    """SciPy's Gaussian ends there. One that is still to be chosen counts as none."""
+    return 0 if sigma in (None, "auto") else int(4 * sigma + 0.5)
 
 
 def _rows(scan: Scan, slices: Rows, factor: int) -> range:

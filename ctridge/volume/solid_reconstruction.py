@@ -47,13 +47,15 @@ class SolidReconstruction(Reconstruction):
         """Over pieces of the rows, which in the outer slabs are many times the slices."""
         problem, size, mended = self.problem, self.problem.region.size, Counter[str]()
         assert problem.solid
-        pieces = math.ceil(len(part.rows) / piece_rows(problem.solid, size, len(part.slices)))
+        pieces = math.ceil(
+            len(part.rows) / piece_rows(problem.solid, problem.region.made(self.method), len(part.slices))
+        )
 
         def solved(rows: range) -> Array:
             tick()
             one = problem.slab(part._replace(rows=rows), part.slices, readings, threads, alone=False)
             mended.update(one.mended)
-            return self.method.solve(replace(one, size=size), tick).values
+            return self.method.solve(replace(one, size=size, box=problem.region.patch(self.method)), tick).values
 
         first, *others = runs(part.rows, math.ceil(len(part.rows) / pieces))
         total = solved(first)

@@ -4,7 +4,7 @@
 |---|---|
 | lock | A line that marks the folder's files as ctridge's. `lock.py` keeps other runs out with it, and with a lease. |
 | job.json | The format version, what was asked, and what was chosen. Until it exists there is no work to keep. |
-| draft | The output file, laid out in full and filled as slices finish |
+| draft | The output file or folder, laid out in full and filled as slices finish |
 | journal | One `journal_type` record a slice, marked done only once the slice is on the disk |
 | draft.png | The preview: drawn last, and named first |
 | spool-* | Decoded readings. Each run makes its own. |
@@ -15,6 +15,7 @@ Other files in the folder are the user's, and stay.
 import json
 import math
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ from typing import Any
 
 import numpy as np
 
+from ctridge.arrays import runs
 from ctridge.block import COUNTED
 from ctridge.errors import CtridgeError, check_version
 from ctridge.outputs.destination import JOB_FILE, stored_settings, sync, unfinished_folder, writing
@@ -33,6 +35,7 @@ from ctridge.volume.lock import LEASE, LOCK, exclusive
 from ctridge.volume.version1 import completed, stamp_of
 
 FORMAT_VERSION = 2
+CLIPPED = "clipped"  # In the journal of integers.
 _MARK = b"ctridge keeps an unfinished volume in this folder.\n"
 _SPOOLS = ("spool-frames", "spool-flats", "spool-darks")
 _WORK = (JOB_FILE, "next", "draft", "journal", "draft.png")
@@ -83,9 +86,11 @@ class Unfinished:
     def begin(self, job: dict[str, Any], shape: tuple[int, ...], pixel_size: float | None, settings: Settings) -> None:
         self.clear()
         volume = format_of(self.output).create(self.draft, shape, pixel_size, settings)
+        counted = [*COUNTED, *[CLIPPED] * volume.levels.is_integer]
         # Written out, not sparse, so that a disk that fills up later still takes the record of what is done.
-        self._journal.write_bytes(np.zeros(math.prod(shape[:-2]), journal_type(shape[-1])).data)
-        layout = {"format_version": FORMAT_VERSION, "shape": shape, "offset": volume.offset, "counted": COUNTED}
+        self._journal.write_bytes(np.zeros(math.prod(shape[:-2]), journal_type(shape[-1], counted, shape[-2])).data)
+        layout = {"format_version": FORMAT_VERSION, "shape": shape, "offset": volume.offset, "counted": counted}
+        layout["settings"] = volume.settings
         scratch = self.folder / "next"
         scratch.write_text(json.dumps(layout | job, indent=1), "utf-8")
         sync(self.draft, self._journal, scratch)
@@ -94,20 +99,28 @@ class Unfinished:
 
     def open(self, job: dict[str, Any]) -> None:
         with reading(self.folder / JOB_FILE):
-            self.volume = format_of(self.output)(self.draft, tuple(job["shape"]), job["offset"])
-            self.journal = np.fromfile(self._journal, journal_type(job["shape"][-1], job["counted"]))
-            if len(self.journal) != math.prod(job["shape"][:-2]) or self.draft.stat().st_size < self.volume.end:
+            self.volume = format_of(self.output)(
+                self.draft, tuple(job["shape"]), job["offset"], job.get("settings", {})
+            )
+            self.journal = np.fromfile(self._journal, journal_type(job["shape"][-1], job["counted"], job["shape"][-2]))
+            done = runs(np.flatnonzero(self.journal["done"]).tolist(), len(self.journal)) or [range(0)]
+            if len(self.journal) != self.volume.slices or not all(map(self.volume.holds, done)):
                 raise CtridgeError(f"{self.folder} is cut short.\nStart again with --overwrite instead of --resume.")
 
     def store(self, slab: Slab) -> None:
         self.check_held()
-        self.volume.write(slab.first, slab.images)
-        sync(self.draft)
-        records = slab.records[list(self.journal.dtype.names or ())].astype(self.journal.dtype)
+        clipped, records = self.volume.write(slab.first, slab.images), np.zeros(len(slab.images), self.journal.dtype)
+        sync(*self.volume.files(range(slab.first, slab.first + len(records))))
+        for name in records.dtype.names or ():
+            records[name] = clipped if name == CLIPPED else slab.records[name]
         with self._journal.open("r+b") as stream:
             stream.seek(slab.first * records.itemsize)
             stream.write(records.tobytes())
         self.journal[slab.first : slab.first + len(records)] = records
+
+    @property
+    def clipped(self) -> int:
+        return int(self.journal[CLIPPED].sum()) if self.volume.levels.is_integer else 0
 
     def _stamp(self) -> str | None:
         """That of the job in the folder, if there is one of ours."""
@@ -134,4 +147,6 @@ class Unfinished:
     def _remove(self, *names: str) -> None:
         self.check_held()
         for name in names:
-            (self.folder / name).unlink(missing_ok=True)
+            if (path := self.folder / name) == self.draft and path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)

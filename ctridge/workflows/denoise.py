@@ -1,8 +1,10 @@
 """Filtering finished images, in memory or from file to file."""
 
 import logging
+import math
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,17 @@ from ctridge.arrays import Array, Picture
 from ctridge.errors import CtridgeError
 from ctridge.figures.window import SOFT_TISSUE, preview, shows_soft_tissue
 from ctridge.frames import Frames
+from ctridge.geometry.box import Box, Crop
 from ctridge.inputs import Inputs
+from ctridge.limits import AIR
 from ctridge.outputs.destination import Destination
-from ctridge.outputs.formats import format_of
+from ctridge.outputs.formats import DERIVED, format_of
 from ctridge.outputs.png import write_png
+from ctridge.outputs.volume_file import Settings, VolumeFile
 from ctridge.progress import Progress, no_progress
+from ctridge.quality.extent import Extent, Search
 from ctridge.readers.finished import Finished
+from ctridge.readers.levels import Levels, Window
 from ctridge.readers.reading import check_numbers
 from ctridge.readers.slices import open_slices
 from ctridge.solvers.image_noise import Noise
@@ -27,8 +34,12 @@ from ctridge.volume.driver import Running, collected, run
 from ctridge.volume.executors import Executor
 from ctridge.volume.filtering import Filter, Setting
 from ctridge.volume.job import Slab
+from ctridge.volume.surveys import chosen_crop, chosen_window, value_range
+from ctridge.workflows.export import completed, said_clipped
 
 _NOISE_KEYS = "noise", "noise_low", "noise_high", "noise_correlation"
+_SEEKING = 12  # The images that finding the object holds.
+_OVERSHOOT = 0.1  # Of the range. The learned filter may sharpen a peak.
 _log = logging.getLogger(__name__)
 
 
@@ -38,81 +49,105 @@ def denoise(
     tv: Setting = None,
     *,
     per_slice: bool = False,
+    crop: Crop = None,
     threads: int | None = None,
+    memory: int | None = None,
     progress: Progress = no_progress,
 ) -> Array:
-    """An image or a volume without its noise, as float32 in its own unit. The measured noise is logged.
-
-    Parameters
-    ----------
-    image
-        A (y, x) or (slice, y, x) array; or a file, a folder of slices or a DICOM series.
-    sigma
-        Instead of the learned filter, a Gaussian of this many pixels on each slice, or "auto".
-    tv
-        Instead, minimise ½‖β − image‖² + tv·TV(β) on each slice. The weight is in the image's unit, or "auto".
-    per_slice
-        Keep the learned filter from looking at neighbouring slices.
-    """
-    how, filter = Running(Executor(threads), progress), Filter(sigma, tv)
-    if isinstance(image, str | Path):
-        work = _Work(str(image), _opened(Path(image)), filter, per_slice, how)
+    """As float32, in the image's own unit. The measured noise is logged. `api/functions.py` has the arguments."""
+    how, filter = Running(Executor(threads), progress, memory), Filter(sigma, tv)
+    if isinstance(image, str | PathLike):
+        work = _Work(str(Path(image)), _opened(Path(image))[0], filter, per_slice, how, crop)
     else:
         values = np.asarray(image)
         if values.ndim not in (2, 3) or not values.size:
             raise CtridgeError(f"An image has two axes and a stack three, but this has the shape {values.shape}.")
         check_numbers("The image", values.shape, values.dtype, (2, 3))
         pages = Frames.of(values[None] if values.ndim == 2 else values)
-        work = _Work("the image", Finished(pages, values.ndim == 3), filter, per_slice, how)
+        work = _Work("the image", Finished(pages, values.ndim == 3), filter, per_slice, how, crop)
     return work.in_memory()
 
 
 def denoise_file(
-    source: Path, destination: Destination, filter: Filter, per_slice: bool, how: Running
+    source: Path, destination: Destination, filter: Filter, per_slice: bool, how: Running, crop: Crop, levels: Levels
 ) -> tuple[list[Path], dict[str, Any]]:
     """Returns the paths written, and what was measured and done."""
-    image = _opened(source)
-    work, (count, *shape) = _Work(str(source), image, filter, per_slice, how), image.pages.shape
-    sink = format_of(destination.check()[0])
-    if sink.is_picture:
-        if count > 1:
-            raise CtridgeError(
-                f"{source} has {count} slices, but a PNG file holds one.\nWrite a .tif, .npy or .h5 file."
-            )
-        page, kind = work.in_memory().reshape(shape), image.pages.take(0, [0]).dtype
-        keeps_levels = kind.kind == "u" and kind.itemsize <= 2
-        pixels = np.rint(page).clip(0, np.iinfo(kind).max).astype(kind.name) if keeps_levels else work.picture(page)
-        paths = destination.write([partial(write_png, pixels=pixels)])
-    else:
-        work.settle()
-        with destination.drafts() as drafts:
-            file, noises = sink.create(drafts[0], work.shape, image.pixel_size, work.settings()), list[np.ndarray]()
+    (image, reached), shown = _opened(source), levels.window
+    destination.keep.add(reached)
+    (count, *page), output = image.pages.shape, destination.check()[0]
+    kind, derived = format_of(output), output.suffix.lower() == f".{DERIVED}"
+    if kind.is_picture and count > 1:
+        raise CtridgeError(f"{source} has {count} slices, but a PNG file holds one.\nWrite a .tif, .npy or .h5 file.")
+    if derived and levels.is_integer:
+        raise CtridgeError("--dtype does not apply to --format dcm, which stores its values as the input does.")
+    if derived:
+        from ctridge.outputs.dicom import DicomSeries
 
-            def write(slab: Slab) -> None:
-                file.write(slab.first, slab.images)
-                noises.append(slab.records)
-
-            run(work.job, range(count), write, how, drafts[0].parent)
-            work.finish(np.concatenate(noises))
-            if filter.is_learned:
-                file.amend(work.settings())
+        DicomSeries.check_sources(source, image.sources)
+    work = _Work(str(source), image, filter, per_slice, how, crop, kind.working_bytes(tuple(page), levels))
+    levels = work.windowed(levels)
+    with destination.drafts() as drafts:
+        if kind.is_picture:
+            settings = _write_picture(drafts[0], work, levels)
+        else:
+            work.settle()
+            file = kind.create(drafts[0], work.shape, image.pixel_size, work.settings() | levels.settings())
+            if derived:
+                assert isinstance(file, DicomSeries)
+                file = file.derived_from(image.sources, work.job.crop)
+            settings = _stream(file, work, how)
             for draft in drafts[1:]:
-                write_png(draft, work.picture(file.read(count // 2)))
-            paths = destination.publish(drafts)
-    return paths, work.record() | {"slices": count, "shape": shape}
+                write_png(draft, work.picture(file.read(count // 2), shown))
+        paths = destination.publish(drafts)
+    stored = {name: settings[name] for name in ("crop", *levels.settings(), "clipped") if name in settings}
+    return paths, work.record() | {"slices": count, "shape": work.shape[-2:]} | stored
 
 
-def _opened(source: Path) -> Finished:
+def _stream(file: VolumeFile, work: "_Work", how: Running) -> Settings:
+    noises, clipped = list[np.ndarray](), list[int]()
+
+    def write(slab: Slab) -> None:
+        clipped.extend(file.write(slab.first, slab.images))
+        noises.append(slab.records)
+
+    run(work.job, range(file.slices), write, how, file.path.parent)
+    work.finish(np.concatenate(noises))
+    return completed(file, work.settings() | file.levels.settings(), sum(clipped))
+
+
+def _write_picture(path: Path, work: "_Work", levels: Levels) -> Settings:
+    """With no `levels` asked for, an 8- or 16-bit image keeps its own."""
+    page, image = work.in_memory().reshape(work.shape[-2:]), work.image
+    levels, kind = levels if levels.window else image.levels, image.pages.take(0, [0]).dtype
+    settings = work.settings() | levels.settings()
+    if levels.is_integer:
+        pixels, clipped = levels.encoded(page)
+        settings |= said_clipped(levels, clipped, page.shape)
+    elif kind.kind == "u" and kind.itemsize <= 2 and not levels.window:
+        pixels = np.rint(page).clip(0, np.iinfo(kind).max).astype(kind.name)
+    else:
+        pixels = work.picture(page, levels.window)
+    write_png(path, pixels, settings)
+    return settings
+
+
+def _opened(source: Path) -> tuple[Finished, Iterator[Path]]:
+    """With the files that it reads."""
     with Inputs().watching() as inputs:
         image = open_slices(source)
-    return replace(image, pages=image.pages.watched(inputs))
+    return replace(image, pages=image.pages.watched(inputs)), inputs.reached()
 
 
 class _Work:
     """The job for one image or volume, and what is said about it."""
 
-    def __init__(self, name: str, image: Finished, filter: Filter, per_slice: bool, how: Running) -> None:
-        self._image, self._how, self.shape = image, how, image.pages.shape[not image.is_stack :]
+    def __init__(
+        self, name: str, image: Finished, filter: Filter, per_slice: bool, how: Running, crop: Crop, writing: int = 0
+    ) -> None:
+        """`writing` is the memory that the output's format takes."""
+        self.image, self._how, (count, *page) = image, how, image.pages.shape
+        if box := Box.asked(crop):
+            box.check_within(*page)
         self._across = filter.is_learned and image.pages.shape[0] > 1 and not per_slice
         if self._across and not image.is_spatial:
             _log.info("The pages of %s are time steps or channels, so each is filtered on its own.", name)
@@ -122,8 +157,34 @@ class _Work:
         if image.flaw:
             _log.warning("Warning: %s.", image.flaw)
         self.job = Denoising(name, image, filter, self._across, how)
+        needs, seeking = self.job.needs, _SEEKING * 4 * math.prod(page) * (crop is not None and not box)
+        self.job.needs = replace(needs, fixed=needs.fixed + writing, before=max(needs.before, seeking))
         self.job.needs.check(how.memory)
+        self.job.crop = chosen_crop(self._object(), *page) if seeking else box
+        self.shape = (count, *(self.job.crop.shape if self.job.crop else page))[not image.is_stack :]
         self._noise = Noise() if filter.is_learned else None
+
+    def _object(self) -> Box | None:
+        image = self.image
+
+        def measure(page: Array) -> Extent:
+            if image.hounsfield or "first_row" in image.settings:
+                return Extent.in_image(page - np.float32(AIR * image.hounsfield))
+            return Extent.in_grey_levels(page)
+
+        search = Search(self.job.needs.slices, measure)
+        for index, page in self.job.pages(self._how, "Finding the object"):
+            search.add(index, image.unpadded(index, page)[0])
+        return search.box()
+
+    def windowed(self, levels: Levels) -> Levels:
+        """An input that has a window keeps it, so that pieces of a scan still share one."""
+        if not levels.is_open or self.image.levels.window:
+            return replace(levels, window=self.image.levels.window) if levels.is_open else levels
+        crop, pages = self.job.crop, self.job.pages(self._how, "Finding the window")
+        least, most = value_range(np.array([value_range(crop.cut(page) if crop else page) for _, page in pages]))
+        spare = _OVERSHOOT * (most - least) * self.job.filter.is_learned
+        return chosen_window(levels, least - spare, most + spare)
 
     def settle(self) -> None:
         if self.job.filter.is_open:
@@ -140,7 +201,7 @@ class _Work:
         filter = self.job.filter
         if (noise := Noise.pooled(noises) if filter.is_learned else self._noise) is None:
             return
-        self._noise, unit = noise, "HU" if self._image.hounsfield else self._image.settings.get("unit")
+        self._noise, unit = noise, "HU" if self.image.hounsfield else self.image.settings.get("unit")
         if noise.high:
             spread = f"{noise.level:g}{f' {unit}' * bool(unit)}, from {noise.low:g} to {noise.high:g} by place"
             _log.info("Noise: %s, with a correlation of %.2f between neighbouring pixels.", spread, noise.correlation)
@@ -158,10 +219,16 @@ class _Work:
 
     def settings(self) -> dict[str, Any]:
         own = {f"denoise_{name}": value for name, value in self.record().items()}
-        return self._image.settings | {"job": None, "pixel_size": self._image.pixel_size} | own
+        if crop := self.job.crop:  # From the corner of the slice as it was before any crop.
+            own["crop"] = list(crop.moved(*self.image.settings.get("crop", (0, 0))[:2]))
+        if not self.image.is_spatial:
+            own["separate_rows"] = True
+        if "slices" in self.image.settings:  # It may be joined from pieces.
+            own["slices"] = self.image.pages.shape[0]
+        return self.image.settings | {"job": None, "pixel_size": self.image.pixel_size} | own
 
-    def picture(self, page: Array) -> Picture:
-        if not shows_soft_tissue(page, self._image.hounsfield):
-            return preview(page)
+    def picture(self, page: Array, window: Window | None) -> Picture:
+        if window or not shows_soft_tissue(page, self.image.hounsfield):
+            return preview(page, window)
         _log.info("The picture shows soft tissue, from %g to %g HU.", *SOFT_TISSUE)
         return preview(page, SOFT_TISSUE)

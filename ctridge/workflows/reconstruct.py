@@ -1,5 +1,6 @@
 """One image, or one volume, from a scan."""
 
+from pathlib import Path
 from typing import Any
 
 from ctridge.methods.auto import Auto
@@ -16,6 +17,7 @@ from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.region import Region
 from ctridge.volume.slabs import solid_of
+from ctridge.volume.surveys import framed
 from ctridge.workflows.steps import calibrated, resolved, settled, volume_result
 
 
@@ -32,25 +34,34 @@ def reconstruct(
     """`options` are those of the method and of a `Region`."""
     recipe = take_method(options, method=method, tau=tau, sigma=sigma)
     region = Region.of(scan, **options)
-    region.check_held()
+    if not region.seeks_crop:
+        region.check_held()
     how = Running(Executor(region.threads), progress, memory)
     with single_blas_thread():
-        return in_memory(prepared(scan, region, recipe, how), how)
+        job = prepared(scan, region, recipe, how)
+        job.problem.region.check_held()
+        return in_memory(job, how)
 
 
-def prepared(scan: Scan, region: Region, method: Method, how: Running) -> Reconstruction:
-    """Calibrate the scan and choose what is open. The grid may be wider than the output, so it is checked again."""
+def prepared(
+    scan: Scan, region: Region, method: Method, how: Running, folder: Path | None = None, writing: int = 0
+) -> Reconstruction:
+    """Calibrate the scan and choose what is open. The grid may be wider than the output, so it is checked again.
+
+    `folder` is for decoded readings, and `writing` is the memory that the output's format takes.
+    """
     beam = solid_of(scan, region.beam, region.rows.step) or region.beam
     likely = (method.choice(beam)[0] if isinstance(method, Auto) else method).fitted(beam)
-    needs_of(scan, region, region.beam, likely).check(how.memory)  # Before any data are read.
+    needs_of(scan, region, region.beam, likely, writing=writing).check(how.memory)  # Before any data are read.
     problem = Problem.of(calibrated(scan, region), region).lean()
     if not problem.solid:  # There the grid may change the choice.
         needs_of(scan, problem.region, problem.beam, likely, problem.pipeline.margin).check(how.memory)
     method = resolved(problem, method)
     # A row of a stack is solved as its neighbours are.
     method = method.fitted(problem.solid or problem.beam, alone=scan.rows == 1 and not method.open)
-    needs_of(scan, problem.region, problem.beam, method, problem.pipeline.margin).check(how.memory)
-    return job_of(problem, settled(problem, method, how.progress))
+    needs_of(scan, problem.region, problem.beam, method, problem.pipeline.margin, writing).check(how.memory)
+    method = settled(problem, method, how.progress)
+    return job_of(framed(problem, how, folder), method, writing)
 
 
 def in_memory(job: Reconstruction, how: Running) -> Result:

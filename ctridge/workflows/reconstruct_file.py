@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ctridge.figures.window import preview
 from ctridge.inputs import Changed
 from ctridge.methods.table import take_method
 from ctridge.outputs.destination import Destination
 from ctridge.outputs.formats import format_of
-from ctridge.outputs.png import write_png
 from ctridge.outputs.volume_file import Settings
 from ctridge.projection.threads import single_blas_thread
+from ctridge.readers.levels import Levels, Window
 from ctridge.result import Result
 from ctridge.scan import Scan
 from ctridge.volume.driver import Running, run
@@ -25,7 +24,9 @@ from ctridge.volume.identity import Identity, cannot_resume
 from ctridge.volume.lock import Busy
 from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.region import Region
+from ctridge.volume.surveys import windowed
 from ctridge.volume.unfinished import Unfinished
+from ctridge.workflows.export import completed, draw, settings_of, write_result
 from ctridge.workflows.reconstruct import in_memory, prepared
 from ctridge.workflows.resuming import finished_settings, own_place, record_of, resumed
 from ctridge.workflows.steps import described, volume_result
@@ -43,8 +44,10 @@ class Saved(NamedTuple):
 def reconstruct_file(
     scan: Scan, description: dict[str, Any], destination: Destination, how: Running, resume: bool, **options: Any
 ) -> Saved:
-    """`description` is what `scan` was loaded with, and `options` are those of `reconstruct`: None unless given."""
-    identity = Identity.of(scan, description | options | {"threads": None})
+    """`description` is what `scan` was loaded with, and `options` are the command's: None unless given."""
+    levels = Levels.asked(options.pop("dtype", None), options.pop("window", None))
+    stored_as = {"dtype": levels.dtype if levels.is_integer else None, "window": levels.window}
+    identity = Identity.of(scan, description | options | stored_as | {"threads": None})
     method = take_method(options)
     region = Region.of(scan, **options)
     if resume:
@@ -54,29 +57,33 @@ def reconstruct_file(
     first, output = destination.names("")[0], destination.check()[0]
     if output != first and Unfinished(first).draft.exists():
         _log.warning("Warning: %s is unfinished, and is left alone. --resume would finish it.", first)
+    writing = format_of(output).working_bytes(region.page, levels)
     with single_blas_thread():
         if len(region.rows) == 1 and not how.executor.remote and not Unfinished(output).folder.exists():
-            return _save_slice(in_memory(prepared(scan, region, method, how), how), identity, destination)
+            return _save_slice(prepared(scan, region, method, how, writing=writing), how, levels, identity, destination)
         with _claimed(destination) as (work, destination):
             if resume and (stored := work.job()):
                 if unlike := identity.unlike_job(stored):
                     raise cannot_resume(work.folder, unlike)
-                job, stands = resumed(scan, options, work, stored, how)
+                job, stands = resumed(scan, options, work, stored, how, writing)
                 identity = identity.of_input(stored["identity"]["input"]) if stands else identity
             else:
-                job, stands = prepared(scan, region, method, how), False
+                job, stands = prepared(scan, region, method, how, work.folder, writing), False
             if not stands:
-                _begin(work, job, identity)
+                _begin(work, job, windowed(levels, job.problem, job.method, how, work.folder), identity)
             _fill(work, job, how)
-            return _publish(work, job, identity, destination)
+            return _publish(work, job, levels.window, identity, destination)
 
 
-def _save_slice(result: Result, identity: Identity, destination: Destination) -> Saved:
-    settings = result.settings() | {"job": identity.stamp}
-    with destination.drafts() as drafts:
-        for draft in drafts:
-            format_of(draft).save(draft, result.image, result.pixel_size, settings)
-        return Saved(destination.publish(drafts), result, settings)
+def _save_slice(
+    job: Reconstruction, how: Running, levels: Levels, identity: Identity, destination: Destination
+) -> Saved:
+    shown, problem = levels.window, job.problem
+    if problem.known.scan.rows > problem.region.rows.step:  # Else its own range is the scan's.
+        levels = windowed(levels, problem, job.method, how)
+    result = in_memory(job, how)
+    paths, settings = write_result(result, destination, levels, shown, job=identity.stamp)
+    return Saved(paths, result, settings)
 
 
 @contextmanager
@@ -95,16 +102,16 @@ def _claimed(destination: Destination) -> Iterator[tuple[Unfinished, Destination
         yield work, replace(destination.at(paths), resuming=True)
 
 
-def _begin(work: Unfinished, job: Reconstruction, identity: Identity) -> None:
+def _begin(work: Unfinished, job: Reconstruction, levels: Levels, identity: Identity) -> None:
     shape = job.problem.region.shape
     blank = described(job.problem, job.method, np.empty((0, shape[-1]), np.float32), 0, False)
-    settings = blank.settings() | {"job": identity.stamp}
+    settings = settings_of(blank, levels) | {"job": identity.stamp}
     work.begin({"identity": identity.stored(), **record_of(job)}, shape, blank.pixel_size, settings)
 
 
 def _fill(work: Unfinished, job: Reconstruction, how: Running) -> None:
     count, wanted = len(work.journal), np.flatnonzero(work.journal["done"] == 0).tolist()
-    free, needed = shutil.disk_usage(work.folder).free / 1e6, len(wanted) * 4 * work.volume.shape[-1] ** 2 / 1e6
+    free, needed = shutil.disk_usage(work.folder).free / 1e6, len(wanted) * work.volume.page_bytes / 1e6
     if free < needed:
         _log.warning("Warning: %s needs %.0f MB more, and its disk has %.0f MB free.", work.output, needed, free)
     try:
@@ -119,21 +126,18 @@ def _fill(work: Unfinished, job: Reconstruction, how: Running) -> None:
         raise
 
 
-def _publish(work: Unfinished, job: Reconstruction, identity: Identity, destination: Destination) -> Saved:
+def _publish(
+    work: Unfinished, job: Reconstruction, shown: Window | None, identity: Identity, destination: Destination
+) -> Saved:
     result = volume_result(job.problem, job.method, work.volume.read(len(work.journal) // 2), work.journal)
-    settings, paths = result.settings() | {"job": identity.stamp}, destination.names("")
-    work.volume.amend(settings)
+    settings, paths = settings_of(result, work.volume.levels) | {"job": identity.stamp}, destination.names("")
+    work.check_held()
+    settings = completed(work.volume, settings, work.clipped)
     drafts = [work.preview if format_of(path).is_picture else work.draft for path in paths]
     if work.preview in drafts:
-        if len(work.journal) == 1:
-            pixels = preview(result.image)
-        else:
-            from ctridge.figures.canvas import render
-            from ctridge.figures.cuts import draw_cuts
-
-            pixels = render(draw_cuts(result, work.journal["across"], work.journal["down"]))
+        cuts = (work.journal["across"], work.journal["down"]) if len(work.journal) > 1 else None
         work.preview.unlink(missing_ok=True)  # It may be a second name of the last run's picture.
-        write_png(work.preview, pixels, settings)
+        draw(work.preview, result, cuts, settings, shown, alone=len(drafts) == 1)
     work.check_held()
     destination.publish(drafts)
     work.clear()

@@ -13,7 +13,7 @@ from ctridge.corrections import table
 from ctridge.errors import CtridgeError
 from ctridge.machine import usable_threads
 from ctridge.methods.table import METHODS
-from ctridge.outputs.destination import JOB_FILE, Destination, stored_settings
+from ctridge.outputs.destination import JOB_FILE, Destination, is_result, stored_settings
 from ctridge.outputs.volume_file import Settings
 from ctridge.progress import no_tick
 from ctridge.readers.reading import reading
@@ -53,7 +53,7 @@ def finished_settings(destination: Destination, identity: Identity) -> Settings 
     """Those of this command's result, if it is whole already."""
     paths = destination.names("")
     work = Unfinished(paths[0])
-    if not paths[0].is_file() or work.job():
+    if not is_result(paths[0]) or work.job():
         return None
     # A format that holds no settings may have a preview that does.
     settings = next((found for path in paths if (found := stored_settings(path)) is not None), None)
@@ -79,6 +79,7 @@ def record_of(job: Reconstruction) -> dict[str, Any]:
         "options": {**method.values(), **region.corrections, "bin": region.rows.step},
         "corrections": known.corrections,
         "grid": job.problem.scanner.size,
+        **({"crop": region.crop, "size": region.size} if region.crop else {}),
         "center": known.center,
         **{name: getattr(known, name) for name in _FOUND},
         **{name: np.asarray(fact).tolist() for name in table.FACTS if (fact := getattr(known, name)) is not None},
@@ -87,11 +88,11 @@ def record_of(job: Reconstruction) -> dict[str, Any]:
 
 
 def resumed(
-    scan: Scan, options: dict[str, Any], work: Unfinished, stored: dict[str, Any], how: Running
+    scan: Scan, options: dict[str, Any], work: Unfinished, stored: dict[str, Any], how: Running, writing: int
 ) -> tuple[Reconstruction, bool]:
     """The job, and whether its finished slices stand. No default is filled in, and nothing is chosen again.
 
-    `options` are those of a `Region`.
+    `options` are those of a `Region`, and `writing` is the memory that the output's format takes.
     """
     work.open(stored)
     with reading(work.folder / JOB_FILE):
@@ -99,7 +100,9 @@ def resumed(
         corrections = {name: value for name, value in stored["options"].items() if name in table.OPTIONS}
         factor = int(stored["options"]["bin"])
         shape, grid, center = tuple(stored["shape"]), int(stored["grid"]), tuple(stored["center"])
-    region = Region.of(scan, **options | {"size": shape[-1], "bin": factor})
+        size, crop = int(stored.get("size", shape[-1])), stored.get("crop")
+    options = options | {"size": size, "bin": factor, "crop": crop}
+    region = Region.of(scan, **options)
     region = replace(region, control=region.control._replace(asked=corrections))
     if region.shape != shape:
         raise cannot_resume(work.folder, "it has other slices")
@@ -108,7 +111,7 @@ def resumed(
     known = replace(known, center=center, **{name: stored[name] for name in _FOUND if name in stored})
     facts: dict[str, Any] = {name: np.array(stored[name])[()] for name in table.FACTS if name in stored}
     known = replace(known, **facts)
-    job = job_of(Problem.of(known, region, grid), method)
+    job = job_of(Problem.of(known, region, grid), method, writing)
     job.needs.check(how.memory)
     if stored.get("ctridge") != __version__ and not _would_join(job, work):
         _log.warning(
@@ -117,7 +120,7 @@ def resumed(
             scan.name,
             work.output,
         )
-        return prepared(scan, region, method, how), False
+        return prepared(scan, region, method, how, work.folder, writing), False
     _log.info("Resuming: %d of %d slices are done.", work.journal["done"].sum(), len(work.journal))
     say_warnings(known)
     return job, True
@@ -131,4 +134,5 @@ def _would_join(job: Reconstruction, work: Unfinished) -> bool:
     index = int(done[np.abs(work.journal["across"][done]).sum(axis=1).argmax()])
     slab, then = range(index, index + 1), work.volume.read(index)
     now = job.solve(slab, job.read(slab), job.problem.region.threads or usable_threads(), no_tick).images[0]
+    now = work.volume.levels.decoded(work.volume.levels.encoded(now)[0])
     return bool(np.linalg.norm(now - then) <= _ROUNDING * np.linalg.norm(then))

@@ -21,8 +21,11 @@ from ctridge.regression.solution import Solution
 from ctridge.result import Result
 from ctridge.scan import Scan
 from ctridge.solvers.slice import Slice
+from ctridge.volume.driver import Running
+from ctridge.volume.executors import Executor
 from ctridge.volume.problem import Problem
 from ctridge.volume.region import Region
+from ctridge.volume.surveys import framed
 from ctridge.workflows.findings import corrections_made, say_counts, say_findings
 from ctridge.workflows.provenance import provenance_of
 
@@ -54,7 +57,7 @@ def posed(scan: Scan, panels: int, methods: Sequence[Method] = (), **options: An
     Where rays or the prior of one of these `methods` cross slices, it is a slab with the margin that they need.
     """
     region = one_row(scan, panels, **options)
-    problem = Problem.of(calibrated(scan, region), region)
+    problem = framed(Problem.of(calibrated(scan, region), region), Running(Executor(region.threads)))
     problem, whole = problem.one_slice(methods)
     say_counts(whole.mended)
     return replace(problem, mended=whole.mended), whole
@@ -120,6 +123,9 @@ def described(
         "center_row": known.scan.level_row if problem.solid else None,
         "misfit": known.misfit,
         "warnings": tuple(known.warnings),
+        "crop": problem.region.crop,
+        "whole_size": problem.region.size,
+        "separate_rows": known.scan.separate_rows,
         "provenance": provenance_of(problem, method),
     }
     placed = problem.views.size, problem.center(rows[len(rows) // 2]), rows, pixel_size
@@ -128,7 +134,7 @@ def described(
 
 def slice_result(problem: Problem, method: Method, solution: Solution) -> Result:
     image = problem.region.finish(problem.picked(solution.values), method.sigma)
-    scores = reference_scores(image, problem.region.reference, problem.region.peak)
+    scores = reference_scores(image, problem.region.shown_reference, problem.region.peak)
     return described(problem, method, image, solution.iterations, solution.converged, **scores)
 
 

@@ -92,7 +92,7 @@ def judged(
         noise, sharpness = gauge.measure(panel.result.image)
         marked.append(replace(panel, noise=noise, sharpness=sharpness, best=panel in best))
     winner = marked[panels.index(min(best, key=error))]
-    return Sweep(problem.known.scan.name, tuple(marked), winner, estimate, automatic, problem.region.reference)
+    return Sweep(problem.known.scan.name, tuple(marked), winner, estimate, automatic, problem.region.shown_reference)
 
 
 def by_estimate(panel: Panel) -> float:
@@ -149,7 +149,7 @@ def _over_views(most: Problem, whole: Slice, counts: list[int], method: Method, 
 
 def _over_centers(problem: Problem, whole: Slice, centers: list[float], method: Method, tick: Tick) -> Sweep:
     check_sign(problem, method)
-    chosen, reference = whole.select(problem.views), problem.region.reference
+    chosen, reference = whole.select(problem.views), problem.region.shown_reference
 
     def about(center: float) -> Slice:
         beam = replace(chosen.beam, center=problem.binned(center))

@@ -68,7 +68,7 @@ def uncertainty(
                 assert isinstance(settled, Ridge)
                 taus = _ladder(settled.tau if "tau" in recipe.open else settled.choose(judge).tau, settled.tau)
                 quick = _repeats(problem, fullest, noise, tolerance) if flat else repeats
-                curves = quick.curves(settled, taus, region.size, tick)
+                curves = quick.curves(settled, taus, region.cut, tick)
                 bias_squared, variance = (part / region.pixel_width**2 for part in curves)
         std, bias = map(region.finish, repeats.maps(settled, progress))
     if flat and variance.any():  # A slice of a cone averages the noise of several rows.
