@@ -5,7 +5,7 @@ from helpers import FULL_TURN, distance, scan_of, sinogram, stack, truth
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctridge import CtridgeError, denoise, reconstruct, sweep, uncertainty
+from ctridge import CtridgeError, denoise, load_scan, reconstruct, sweep, uncertainty
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.ellipsoids import project_ellipsoids, sphere
 
@@ -114,9 +114,8 @@ def test_a_bad_keyword(crop):
 
 
 def test_real_beads(data):
-    """The container's outside spans columns 274 to 683 and rows 196 to 614."""
-    left, top, width, height = reconstruct(
-        data / "neutron_beads", "fbp", bin=2, slices=0, crop="auto", no_check=True
-    ).crop
-    assert 115 <= left <= 137 and 342 <= left + width <= 365
-    assert 75 <= top <= 98 and 307 <= top + height <= 330
+    scan, options = load_scan(data / "neutron_beads"), {"sigma": 2, "bin": 2, "no_check": True}
+    held = (reconstruct(scan, "fbp", **options).image > 0.001).any(axis=0)  # A third of the beads' value.
+    crop = reconstruct(scan, "fbp", slices=0, crop="auto", **options).crop
+    assert part(held, crop).sum() == held.sum()
+    assert crop.width * crop.height < 1.35 * held.any(axis=0).sum() * held.any(axis=1).sum()

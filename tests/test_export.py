@@ -102,9 +102,10 @@ def test_a_given_window_clips_and_says_how_much(run, report, scan):
     assert np.abs(denoise("deep.png", sigma=0) - floats[2]).max() < 1e-5
 
 
-def test_an_integer_volume_serves_as_a_reference(run, report, scan):
-    run(f"{FBP} --dtype uint16 -o truth.zarr")
-    assert report(f"{FBP} --reference truth.zarr -o out.npy")["psnr"] > 90
+@pytest.mark.parametrize("kind", ["zarr", "tiffs"])
+def test_an_integer_volume_serves_as_a_reference(run, report, scan, kind):
+    run(f"{FBP} --dtype uint16 -o truth.{kind}")
+    assert report(f"{FBP} --reference truth.{kind} -o out.npy")["psnr"] > 90
 
 
 TEXTS = st.text(st.characters(), max_size=6) | st.sampled_from(["é" * 70_000, "\udcff\0", "images=9\n"])

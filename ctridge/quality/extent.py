@@ -46,18 +46,19 @@ class Extent(NamedTuple):
         return Extent.in_image(level).joined(Extent.in_image(-level))
 
     @staticmethod
-    def in_rays(traced: Array, rays: Array, span: float, noise: float) -> "Extent":
+    def in_rays(traced: Array, rays: Array, span: float, noise: float, binned: int) -> "Extent":
         """`rays` counts those through each pixel. `traced` has how many are in a shadow, and the sum of the others.
 
         A pixel that is nearly always in a shadow is object. What is too faint to cast one still adds up along the
         clear rays, where neither the streaks nor the cone artefacts of the rest can hide or mimic it.
         `span` is the range of the scan's line integrals, and `noise` is the standard deviation of one.
+        A small part is fainter by the factor that the rays are `binned` by.
         """
         (shaded, sums), seen = traced, rays > 0
         solid = seen & (rays - shaded < _FEWEST_CLEAR * rays)
         sums, clear = sums * (seen & ~solid), (rays - shaded) * (seen & ~solid)
         contrast = np.maximum(_standing_out(sums, clear, uneven=True), _broad(sums, clear, noise, span))
-        return Extent(*_profiles(np.where(solid, np.float32(np.inf), contrast)), _FAINTEST_PART * span)
+        return Extent(*_profiles(np.where(solid, np.float32(np.inf), contrast)), _FAINTEST_PART * span / binned)
 
     def joined(self, other: "Extent") -> "Extent":
         return Extent(

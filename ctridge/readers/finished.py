@@ -54,6 +54,10 @@ class Finished:
 
 def open_finished(path: Path, colour: bool = False) -> Finished:
     """Integers that ctridge made give the values that they stand for. `colour` accepts colour as brightness."""
+    if path.is_dir() and path.suffix.lower() == ".tiffs":
+        from ctridge.readers.slices import open_slices
+
+        return open_slices(path)
     found = _as_stored(path, colour)
     # Another program may have kept the settings, and changed the type.
     if not (levels := Levels.stated(found.settings)).is_integer or found.pages.take(0, [0]).dtype.name != levels.dtype:

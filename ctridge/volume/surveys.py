@@ -25,6 +25,7 @@ from ctridge.methods.fbp import Fbp
 from ctridge.methods.method import Method
 from ctridge.quality.extent import Extent, Search
 from ctridge.readers.levels import Levels
+from ctridge.volume.choices import chosen_crop, chosen_window, value_range
 from ctridge.volume.driver import Running, run
 from ctridge.volume.job import Slab
 from ctridge.volume.jobs import job_of
@@ -34,7 +35,10 @@ from ctridge.volume.region import Region
 from ctridge.volume.shadows import Shadows, ray_counts
 
 _WIDEST = 512  # The slices in which the object is sought are binned to this.
-_HEADROOM = 1.5  # An iterative method undoes some of the blur that lowers a small detail's peak in FBP.
+_MORE_IMAGES = 5
+# An iterative method undoes FBP's blur. Measured: that doubles the peak of a detail one pixel wide, and adds a quarter
+# at three pixels. Eight bits have too few levels to spare for the first.
+_HEADROOM, _UNDERSHOOT = {"uint16": 2.5, "uint8": 1.5}, 0.1
 _log = logging.getLogger(__name__)
 
 
@@ -53,10 +57,11 @@ def framed(problem: Problem, how: Running, folder: Path | None = None) -> Proble
     coarse = Problem.of(problem.known, replace(whole, control=region.control, pixel_width=1.0), size)
     noise, span = noise_level(coarse.typical().sinogram), problem.known.span
     job = job_of(coarse, Shadows(noise, span))
-    if shared := job.needs.shared:
-        twice = shared._replace(solving=lambda slices: 2 * shared.solving(slices), finished=2 * shared.finished)
-        job.needs = replace(job.needs, shared=twice)
-    measure = partial(Extent.in_rays, rays=ray_counts(coarse.beam), span=span, noise=noise)
+    if shared := job.needs.shared:  # That counts on one image for each slice.
+        more = 4 * size**2 * _MORE_IMAGES
+        twice = shared._replace(solving=lambda slices: shared.solving(slices) + slices * more, finished=8 * size**2)
+        job.needs = replace(job.needs, shared=twice, solving=job.needs.solving + 4 * more)
+    measure = partial(Extent.in_rays, rays=ray_counts(coarse.beam), span=span, noise=noise, binned=factor)
     search, summary = Search(job.needs.slices, measure), partial(_measured, measure)
     _survey(job, summary, lambda index, found: search.add(index, *found), "Finding the object", how, folder)
     crop = chosen_crop(_scaled(search.box(), size, factor / step, region.size), region.size, region.size)
@@ -78,15 +83,6 @@ def _measured(measure: Callable[[Array], Extent], traced: Array) -> tuple[Array,
     return traced, measure(traced)
 
 
-def chosen_crop(found: Box | None, height: int, width: int) -> Box:
-    if found is None:
-        _log.warning("Warning: Nothing is cropped, since no object stands out of the noise.")
-        return Box(0, 0, width, height)
-    crop = found.within(height, width)
-    _log.info("Chose --crop %s, which holds the object in all slices.", crop)
-    return crop
-
-
 def windowed(levels: Levels, problem: Problem, method: Method, how: Running, folder: Path | None = None) -> Levels:
     """With a window that holds what `method` makes of any slice. Where that would be slow, FBP stands in for it."""
     if not levels.is_open:
@@ -98,19 +94,9 @@ def windowed(levels: Levels, problem: Problem, method: Method, how: Running, fol
     _survey(job, value_range, lambda _, found: ranges.append(found), "Finding the window", how, folder)
     least, most = value_range(np.array(ranges))
     if not exact:
-        most = max(_HEADROOM * most, 0)
-        least = 0 if method.non_negative else min(_HEADROOM * least, 0)
+        most = max(_HEADROOM[levels.dtype] * most, 0)
+        least = 0 if method.non_negative else min(_HEADROOM[levels.dtype] * least, -_UNDERSHOOT * most)
     return chosen_window(levels, least, most)
-
-
-def value_range(values: Array) -> tuple[float, float]:
-    return float(values.min()), float(values.max())
-
-
-def chosen_window(levels: Levels, least: float, most: float) -> Levels:
-    levels = levels.holding(least, most)
-    _log.info("Chose --window %.10g %.10g, which holds all slices.", *levels.window or ())
-    return levels
 
 
 def _survey(

@@ -19,23 +19,22 @@ from ctridge.geometry.box import Box, Crop
 from ctridge.inputs import Inputs
 from ctridge.limits import AIR
 from ctridge.outputs.destination import Destination
+from ctridge.outputs.finishing import completed, said_clipped
 from ctridge.outputs.formats import DERIVED, format_of
 from ctridge.outputs.png import write_png
 from ctridge.outputs.volume_file import Settings, VolumeFile
 from ctridge.progress import Progress, no_progress
-from ctridge.quality.extent import Extent, Search
 from ctridge.readers.finished import Finished
 from ctridge.readers.levels import Levels, Window
 from ctridge.readers.reading import check_numbers
 from ctridge.readers.slices import open_slices
 from ctridge.solvers.image_noise import Noise
+from ctridge.volume.choices import chosen_crop, chosen_window, value_range
 from ctridge.volume.denoising import Denoising
 from ctridge.volume.driver import Running, collected, run
 from ctridge.volume.executors import Executor
 from ctridge.volume.filtering import Filter, Setting
 from ctridge.volume.job import Slab
-from ctridge.volume.surveys import chosen_crop, chosen_window, value_range
-from ctridge.workflows.export import completed, said_clipped
 
 _NOISE_KEYS = "noise", "noise_low", "noise_high", "noise_correlation"
 _SEEKING = 12  # The images that finding the object holds.
@@ -165,6 +164,8 @@ class _Work:
         self._noise = Noise() if filter.is_learned else None
 
     def _object(self) -> Box | None:
+        from ctridge.quality.extent import Extent, Search  # Loads SciPy, which the learned filter does without.
+
         image = self.image
 
         def measure(page: Array) -> Extent:

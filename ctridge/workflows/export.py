@@ -1,24 +1,20 @@
-"""Writing a result that is in memory, and what all writing shares: a file's settings, its picture, and clipping."""
+"""Writing a result that is in memory, and what a streamed one shares with it: its settings and its picture."""
 
-import logging
-import math
 import os
 from pathlib import Path
 from typing import Any
 
 from ctridge.arrays import Array, Picture
-from ctridge.errors import percent
 from ctridge.figures.window import preview
 from ctridge.outputs.destination import Destination
+from ctridge.outputs.finishing import completed, said_clipped
 from ctridge.outputs.formats import FROM_SCANS, format_of
 from ctridge.outputs.names import Place
 from ctridge.outputs.png import write_png
-from ctridge.outputs.volume_file import Settings, VolumeFile
+from ctridge.outputs.volume_file import Settings
 from ctridge.readers.levels import Levels, Window, without_levels
 from ctridge.result import Result
-from ctridge.volume.surveys import chosen_window, value_range
-
-_log = logging.getLogger(__name__)
+from ctridge.volume.choices import chosen_window, value_range
 
 
 def save_result(
@@ -61,25 +57,6 @@ def settings_of(result: Result, levels: Levels) -> dict[str, Any]:
     """With the command that also stores it so."""
     stored = {"dtype": levels.dtype, "window": levels.window} if levels.is_integer else {}
     return result.settings() | result.provenance.using(**stored).settings() | levels.settings()
-
-
-def completed(file: VolumeFile, settings: Settings, clipped: int) -> dict[str, Any]:
-    """Finish a file whose slices are all written, and return its final settings."""
-    final = {**settings, **said_clipped(file.levels, clipped, file.shape)}
-    file.complete()
-    file.amend(final)
-    return final
-
-
-def said_clipped(levels: Levels, clipped: int, shape: tuple[int, ...]) -> dict[str, int]:
-    """The setting that counts them. Even a few may be the one dense inclusion, so any are worth a warning."""
-    if clipped:
-        count = f"{clipped:,} of {math.prod(shape):,} values ({percent(clipped / math.prod(shape))})"
-        if levels.is_integer:
-            _log.warning("Warning: %s lay outside --window %.10g %.10g, and were clipped.", count, *levels.window or ())
-        else:
-            _log.warning("Warning: %s lay outside what the file can store, and were clipped.", count)
-    return {"clipped": clipped} if levels.is_integer else {}
 
 
 def draw(

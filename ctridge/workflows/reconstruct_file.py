@@ -13,6 +13,7 @@ import numpy as np
 from ctridge.inputs import Changed
 from ctridge.methods.table import take_method
 from ctridge.outputs.destination import Destination
+from ctridge.outputs.finishing import completed
 from ctridge.outputs.formats import format_of
 from ctridge.outputs.volume_file import Settings
 from ctridge.projection.threads import single_blas_thread
@@ -26,7 +27,7 @@ from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.region import Region
 from ctridge.volume.surveys import windowed
 from ctridge.volume.unfinished import Unfinished
-from ctridge.workflows.export import completed, draw, settings_of, write_result
+from ctridge.workflows.export import draw, settings_of, write_result
 from ctridge.workflows.reconstruct import in_memory, prepared
 from ctridge.workflows.resuming import finished_settings, own_place, record_of, resumed
 from ctridge.workflows.steps import described, volume_result
