@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ctridge.api.keywords import DESCRIBING, OF_METHODS, OF_REGION, taken, taking
 from ctridge.arrays import Array
 from ctridge.errors import CtridgeError
+from ctridge.geometry.box import Crop
 from ctridge.methods.auto import Auto
 from ctridge.progress import Progress, no_progress, progress_bar
 from ctridge.result import Result, Sweep, Uncertainty
@@ -189,6 +190,7 @@ def denoise(
     tv: float | str | None = None,
     *,
     per_slice: bool = False,
+    crop: Crop = None,
     threads: int | None = None,
     memory: int | None = None,
     progress: bool | Progress = False,
@@ -205,6 +207,8 @@ def denoise(
         Instead, minimise ½‖β − image‖² + tv·TV(β) on each slice. The weight is in the image's unit.
     per_slice : bool
         Keep the learned filter from looking at neighbouring slices.
+    crop : (left, top, width, height) or "auto"
+        Keep only this rectangle of each slice. "auto" holds the object.
     threads : int
         Default: every usable CPU.
     memory : int
@@ -218,7 +222,7 @@ def denoise(
         float32, in the image's own unit.
     """
     running: dict[str, Any] = {"threads": threads, "memory": memory, "progress": _shown(progress)}
-    return denoising.denoise(image, sigma, tv, per_slice=per_slice, **running)  # type: ignore[arg-type]
+    return denoising.denoise(image, sigma, tv, per_slice=per_slice, crop=crop, **running)  # type: ignore[arg-type]
 
 
 def _opened(scan: Scan | Source | None, options: dict[str, Any], memory: int | None = None) -> Scan:

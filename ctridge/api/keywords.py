@@ -39,6 +39,7 @@ OF_REGION = {
     "slices": Keyword('int, slice or "middle"', "Detector rows. Default: all for `reconstruct`, else the middle one."),
     "size": Keyword("int", "The image's width in binned pixels. Default: what the scan states, else the detector's."),
     "bin": Keyword("int", "Average this many columns and rows."),
+    "crop": Keyword('(left, top, width, height) or "auto"', 'A rectangle of the slice. "auto" holds the object.'),
     **{
         name: _declared(one, f" Default: {plain_value(one.default)}." * bool(one.default))
         for name, one in corrections.OPTIONS.items()

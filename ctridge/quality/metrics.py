@@ -22,7 +22,7 @@ def reference_scores(image: Array, reference: Array | None, peak: float | None =
         return {}
     rmse, ssim = math.sqrt(np.mean((image - reference.astype(np.float64)) ** 2)), math.nan
     peak = float(np.ptp(reference)) if peak is None else peak
-    if peak and len(reference) >= _SSIM_WINDOW:
+    if peak and min(reference.shape) >= _SSIM_WINDOW:
         ssim = _structural_similarity(reference / peak, image / peak)
     return pooled_scores([rmse], [ssim], peak)
 

@@ -43,25 +43,26 @@ def solid_needs(plane: Needs, scan: Scan, beam: Layered, region: Region, method:
         plane,
         before=max(plane.before, choosing),
         solving=reading,
-        shared=Shared(partial(_solving, beam, region, method, threads), enough, 4 * region.size**2),
+        shared=Shared(partial(_solving, beam, region, method, threads), enough, 4 * region.pixels),
         advice=plane.advice + way_out,
     )
 
 
-def piece_rows(beam: Layered, size: int, slices: int) -> int:
-    """How many rows an additive method takes at once, for a slab of this shape."""
-    return max(_FEWEST_ROWS, int(_ROWS_OVER_SLAB * slices * size**2 / (beam.views * beam.columns)))
+def piece_rows(beam: Layered, pixels: int, slices: int) -> int:
+    """How many rows an additive method takes at once, for a slab of so many `slices` and `pixels` in each."""
+    return max(_FEWEST_ROWS, int(_ROWS_OVER_SLAB * slices * pixels / (beam.views * beam.columns)))
 
 
 def _solving(beam: Layered, region: Region, method: Method, threads: int, slices: int) -> int:
     """The most for any slab of so many `slices`, with the one before it still being written."""
-    starts, output = np.linspace(0, len(region.rows) - slices, 9).astype(int).tolist(), 4 * slices * region.size**2
+    starts, output = np.linspace(0, len(region.rows) - slices, 9).astype(int).tolist(), 4 * slices * region.pixels
     parts = [slabs.needed(beam, region.binned(range(start, start + slices)), region.size, method) for start in starts]
     if not method.additive:
         return max(_held(beam.part(*part), method, threads) for part in parts) + 2 * output
-    rows = min(max(len(part.rows) for part in parts), piece_rows(beam, region.size, slices))
-    lines = _PADDING * region.size**2 + 2 * _VIEWS_HELD * beam.columns * (4 * rows + 2 * _PADDING)
-    return 4 * output + 4 * rows * beam.views * beam.columns + lines + threads * _FILTERING
+    pixels = region.made(method)
+    rows = min(max(len(part.rows) for part in parts), piece_rows(beam, pixels, slices))
+    lines = _PADDING * pixels + 2 * _VIEWS_HELD * beam.columns * (4 * rows + 2 * _PADDING)
+    return 16 * slices * pixels + 4 * rows * beam.views * beam.columns + lines + threads * _FILTERING
 
 
 def _held(slab: Layered, method: Method, threads: int, choosing: bool = False) -> int:

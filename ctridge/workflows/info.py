@@ -23,6 +23,7 @@ from ctridge.volume.driver import Running
 from ctridge.volume.executors import Executor
 from ctridge.volume.jobs import job_of
 from ctridge.volume.problem import Problem
+from ctridge.volume.surveys import framed
 from ctridge.workflows.findings import corrections_made, say_findings
 from ctridge.workflows.reconstruct import in_memory
 from ctridge.workflows.steps import one_row, settled
@@ -69,9 +70,10 @@ def inspect(scan: Scan, picture: Destination | None, **options: Any) -> tuple[li
 
 def _preview(known: Calibration, options: dict[str, Any]) -> Result:
     scan = known.scan
-    if options.get("bin", 1) == 1 and "size" not in options:
+    if options.get("bin", 1) == 1 and not {"size", "crop"} & options.keys():
         options["bin"] = min(math.ceil(scan.columns / _PREVIEW_COLUMNS), MAX_BIN)
-    problem = Problem.of(known, one_row(scan, 1, **{"angles": min(scan.views, _PREVIEW_VIEWS)} | options))
+    region = one_row(scan, 1, **{"angles": min(scan.views, _PREVIEW_VIEWS)} | options)
+    problem = framed(Problem.of(known, region), Running(Executor()))
     method = settled(problem, method_named("fbp", cutoff="auto"), no_progress)
     return in_memory(job_of(problem, method), Running(Executor()))
 

@@ -39,6 +39,7 @@ def _of_region(problem: Problem) -> dict[str, Any]:
         "slices": None if rows == range(0, scan.rows, step) else part,
         "size": None if region.size == (scan.size or scan.columns) // step else region.size,
         "bin": None if step == 1 else step,
+        "crop": region.crop,
         "no_correct": ",".join(fault for fault in FAULTS if fault not in made) or None,
         "drop_views": ",".join(dropped) or None,
         "no_check": not control.check,

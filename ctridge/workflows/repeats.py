@@ -1,7 +1,7 @@
 """What a method makes of a scan that is simulated again and again, from one object with fresh noise."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -9,7 +9,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from ctridge.arrays import Array, Doubles, Indices
-from ctridge.calibration.grid import fit_to
 from ctridge.methods.method import Method
 from ctridge.methods.ridge import Ridge
 from ctridge.progress import Progress, Tick, no_tick
@@ -62,10 +61,12 @@ class Repeats:
         bias = mean[near.index(self.shown)] - truths[self.shown]
         return np.sqrt(variance).astype(np.float32), bias.astype(np.float32)
 
-    def curves(self, ridge: Ridge, taus: Doubles, size: int, tick: Tick) -> tuple[Doubles, Doubles]:
-        """The squared bias and the variance at each of `taus`, as means over the middle `size` × `size` pixels."""
+    def curves(
+        self, ridge: Ridge, taus: Doubles, kept: Callable[[Array], Array], tick: Tick
+    ) -> tuple[Doubles, Doubles]:
+        """The squared bias and the variance at each of `taus`, as means over the pixels that are `kept`."""
         inside = np.zeros_like(_stack(self.truth))
-        fit_to(inside[self.shown], size)[:] = 1
+        kept(inside[self.shown])[:] = 1
         pixels, draws = sampled_pixels(inside), min(self._affordable(_CURVE_BUDGET), _MOST_CURVE_DRAWS)
         at_each_tau = partial(self._at_each_tau, taus, pixels, tick)
         bias = at_each_tau(ridge, self._exact) - self.truth.ravel()[pixels]
