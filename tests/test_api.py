@@ -16,6 +16,8 @@ import ctridge
 from ctridge import CtridgeError, compare, denoise, load_scan, progress, reconstruct, sweep, uncertainty
 from ctridge.api.spelling import in_keywords
 from ctridge.cli import main
+from ctridge.outputs.formats import format_of
+from ctridge.readers.finished import open_finished
 from ctridge.workflows import load
 
 FOR_SAVING = {"output", "overwrite", "format", "dtype", "window", "figure_format"}
@@ -128,3 +130,27 @@ def test_a_long_call_can_show_progress(scan, capsys, monkeypatch, shown):
     monkeypatch.setattr(progress, "_BAR_DELAY", 0)
     reconstruct(scan, tau=3, progress=shown)
     assert bool(capsys.readouterr().err) == shown
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.h5", "a.npy", "a.png", "a.tiffs/slice_00002.tif"])
+def test_a_saved_result_is_the_commands(run, scan, name):
+    output, stored = Path(name).parts[0], {"dtype": "uint16", "window": (0, 0.05)}
+    run(f"reconstruct scan.h5 --method fbp --crop 5 6 40 30 --dtype uint16 --window 0 0.05 -o theirs/{output}")
+    assert reconstruct(scan, "fbp", crop=(5, 6, 40, 30)).save(f"ours/{output}", **stored) == Path("ours", output)
+    ours, theirs = (Path(folder, name) for folder in ("ours", "theirs"))
+    np.testing.assert_array_equal(*(read_values(path) for path in (ours, theirs)))
+    records = [format_of(path).settings_in(path) for path in (ours, theirs)]
+    assert records[0] | {"job": None} == records[1] | {"job": None}
+
+
+def read_values(path):
+    return np.asarray(Image.open(path)) if path.suffix == ".png" else open_finished(path).pages.read([0], axis=0)
+
+
+def test_saving_replaces_no_input(scan):
+    result = reconstruct(scan, "fbp")
+    with pytest.raises(CtridgeError, match="is an input"):
+        result.save(scan, overwrite=True)
+    with pytest.raises(CtridgeError, match=r"`path` a\.jpg must end in"):
+        result.save("a.jpg")
+    assert result.save("out/", format="npy") == Path("out/scan.npy")

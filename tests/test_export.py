@@ -136,33 +136,27 @@ def test_any_shape_and_any_settings_come_back(kind, shape, dtype, extra):
     assert np.abs(back.reshape(shape) - values).max() <= {"float32": 0, "uint16": 1e-5, "uint8": 2e-3}[dtype]
 
 
-@pytest.fixture
-def huge():
+def test_a_stack_past_4_gb_lists_every_page():
     stated = {"first_row": 0, "iterations": 0}
     volume = TiffFile.create(Path("huge.tif"), (1100, 1000, 1000), 0.02, stated)  # Sparse on the disk.
     volume.write(1099, np.full((1, 1000, 1000), 7, np.float32))
     volume.amend(stated | {"iterations": 12, "command": "x" * 9000})
-
-
-def test_a_stack_past_4_gb(huge):
-    assert (tifffile.memmap("huge.tif", mode="r")[1099].min(), open_slices(Path("huge.tif")).pages.shape[0]) == (
-        7,
-        1100,
-    )
+    with tifffile.TiffFile("huge.tif") as file:
+        assert (file.is_bigtiff, len(file.pages), file.pages[1099].asarray().min()) == (True, 1100, 7)
     assert TiffFile.settings_in(Path("huge.tif"))["iterations"] == 12
 
 
 @pytest.mark.skipif(not (IMAGEJ.exists() and shutil.which("javac") and shutil.which("xvfb-run")), reason="needs ImageJ")
-def test_imagej_reads_the_voxel_size_and_the_values(run, scan, huge):
+def test_imagej_reads_the_voxel_size_and_the_values(run, scan):
     sized = f"{FBP} --pixel-size 0.02 --bin 2 --crop 12 14 9 7"
     for words in (f"{sized} -o f.tif", f"{sized} --dtype uint16 -o u.tif", f"{sized} --dtype uint8 -o u.tiffs"):
         run(words)
     run(f"{FBP} --dtype uint16 -o unsized.tif")
     save_result(reconstruct(replace(scan_of(stack(3), pixel_size=0.1), separate_rows=True), "fbp"), "time.tif")
-    names = ["f.tif", "u.tif", "u.tiffs", "unsized.tif", "time.tif", "huge.tif"]
+    names = ["f.tif", "u.tif", "u.tiffs", "unsized.tif", "time.tif"]
     command = ["xvfb-run", "-a", "java", "-cp", IMAGEJ, Path(__file__).with_name("Describe.java"), *names]
     said = subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout
-    *stacks, unsized, time, large = map(json.loads, said.splitlines())
+    *stacks, unsized, time = map(json.loads, said.splitlines())
     for one, tolerance in zip(stacks, (1e-6, 1e-3, 0.05), strict=True):
         assert (one["shape"], one["units"]) == ([1, 6, 7, 9], ["cm", "cm"])
         assert one["voxel"] == pytest.approx([0.004] * 3)
@@ -170,7 +164,6 @@ def test_imagej_reads_the_voxel_size_and_the_values(run, scan, huge):
     assert (stacks[1]["left"], stacks[1]["value_unit"]) == (pytest.approx(12 * 0.004), "per mm")
     assert (unsized["voxel"], unsized["units"][1].strip() in ("", "pixel")) == ([1, 1, 1], True)
     assert (time["shape"], time["units"][0]) == ([3, 1, 64, 64], "slice")
-    assert (large["shape"], large["voxel"], large["value"]) == ([1, 1100, 1000, 1000], pytest.approx([0.002] * 3), 7)
 
 
 def test_the_zarr_pyramid_is_valid_and_lies_where_the_crop_does(run, scan, monkeypatch):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from helpers import counts, stack, write_exchange
@@ -95,3 +96,14 @@ def test_no_message_is_printed_twice(run, command):
 
 def test_a_figures_name_is_not_taken_for_a_folder(run):
     assert "--figure-format" in run("sweep -o grid.pdf", status=2).stderr
+
+
+def test_the_pictures_of_pieces_share_a_window(run):
+    values = stack(12)
+    values[:, 6:] = 0.25 * values[:, :6]
+    write_exchange("scan.h5", *counts(values, 12))
+    for row in (2, 8):
+        run(f"reconstruct scan.h5 --method fbp --slices {row} -o {row}.png")
+    bright, dim = (iio.imread(f"{row}.png").astype(float) for row in (2, 8))
+    assert bright.max() > 200
+    assert np.median(dim[bright > 100] / bright[bright > 100]) == pytest.approx(0.25, abs=0.01)

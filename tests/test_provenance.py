@@ -87,3 +87,15 @@ def test_any_name_and_number_survive_the_shell(name, start):
     parsed = main.commands["reconstruct"].make_context("reconstruct", words[2:]).params
     assert Path(*parsed["scans"]) == Path(name)
     assert (parsed["angle_range"], parsed["clockwise"]) == (pytest.approx((start, 180), rel=1e-9), True)
+
+
+def test_info_shows_the_record_and_denoise_adds_to_it(run, report):
+    run("simulate --size 64 --angles 90 --photons 1e5 --flaws hardening -o scan.h5")
+    made = report("reconstruct scan.h5 --method fbp --beam-hardening auto -o a.npy")
+    assert f"--beam-hardening {made['corrections']['beam_hardening']:g} " in made["command"]
+    assert made["command"] in run("info a.npy").stdout
+    run("denoise a.npy --sigma auto -o b.h5")
+    record = report("info b.h5")
+    assert (record["command"], record["denoise_inputs"]) == (made["command"], ["a.npy"])
+    assert record["denoise_command"] == f"ctridge denoise a.npy --sigma {record['denoise_sigma']:g}"
+    assert report("info scan.h5")["columns"] == 91

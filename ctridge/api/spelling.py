@@ -22,7 +22,7 @@ _WORDS = {name: one.choices for name, one in _TABLED.items()} | {
     "slices": ("middle",),
     "no_correct": (*corrections.FAULTS, "all"),
     "format": tuple(FORMATS),
-    "dtype": ("float32", "uint16", "uint8"),
+    "dtype": limits.DTYPES,
 }
 _COMMANDS = {
     "ctridge sweep --center A,B,C": "`sweep(scan, centers=[A, B, C])`",
@@ -36,6 +36,7 @@ _OPTION = re.compile(rf"(?<![^\s(])--([a-z]+(?:-[a-z]+)*)((?: {_TERM}(?::{_TERM}
 def in_keywords(message: str) -> str:
     for command, function in _COMMANDS.items():
         message = message.replace(command, function)
+    message = re.sub(r"(?<!\S)-o\b", "`path`", message)
     return _OPTION.sub(_keyword, message).replace("` `", ", ")
 
 

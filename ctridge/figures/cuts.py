@@ -75,7 +75,8 @@ def draw_cuts(result: Result, across: Array, down: Array, window: Window | None 
 def _slice(result: Result) -> _Cut:
     image = result.image[len(result.image) // 2] if result.image.ndim == 3 else result.image
     title = f"The slice at row {result.rows[len(result.rows) // 2]}"
-    return _Cut(title, image, ("x", range(image.shape[1])), ("y", range(image.shape[0])))
+    (high, wide), (left, top) = image.shape, result.crop[:2] if result.crop else (0, 0)
+    return _Cut(title, image, ("x", range(left, left + wide)), ("y", range(top, top + high)))
 
 
 def _sampled(values: Array) -> Array:

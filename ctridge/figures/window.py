@@ -10,10 +10,6 @@ SOFT_TISSUE = -160.0, 240.0  # Hounsfield units: a level of 40 and a width of 40
 _DENSEST_BONE = 3500
 
 
-def checked_window(window: Window | None) -> Window | None:
-    return window
-
-
 def grey_window(image: Array) -> Window:
     """The values to show as black and as white. A hot pixel does not set them, and a few small beads do."""
     low, high = (float(value) for value in np.percentile(image, [0.5, 99.5]))

@@ -18,8 +18,7 @@ from ctridge.readers.levels import Levels
 
 _DESCRIPTION, _MM_PER_CM = 270, 10
 _MOST_BYTES = 2**32 - 2**26  # What 32-bit offsets reach, less room for the pages' tags.
-# For the settings to grow in place. Past 4 GB, they cannot move to the end of the file instead.
-_ROOM, _ROOM_IF_HUGE = 256, 2**20
+_ROOM = 256  # For the settings to grow in place.
 _log = logging.getLogger(__name__)
 
 
@@ -27,22 +26,21 @@ class TiffFile(VolumeFile):
     @staticmethod
     def lay_out(path: Path, shape: tuple[int, ...], pixel_size: float | None, settings: Settings) -> int:
         levels, place = Levels.stated(settings), Placement.of(pixel_size, settings)
-        # ImageJ cannot read BigTIFF. Its own large stacks list their first page alone, and the others follow that.
-        if huge := len(shape) == 3 and levels.type.itemsize * math.prod(shape) > _MOST_BYTES:
-            _log.info("Past 4 GB, ImageJ, Fiji and napari read a TIFF stack. For others, use --format tiffs or zarr.")
+        if big := levels.type.itemsize * math.prod(shape) > _MOST_BYTES:
+            _log.info("Past 4 GB this is a BigTIFF, which plain ImageJ cannot open. --format tiffs suits it too.")
         imagej = _for_imagej(shape, place, levels, settings.get("unit"))
         # With a second description, tifffile would take a width of 1 for the number of samples.
-        needed = (pixel_size or huge or levels.is_integer or place.is_time) and shape[-1] > 1
+        needed = (pixel_size or levels.is_integer or place.is_time) and shape[-1] > 1
         offset, _ = tifffile.imwrite(
             path,
-            shape=shape[huge:],
+            shape=shape,
             dtype=levels.type,
             byteorder="<",
-            bigtiff=False,
+            bigtiff=big,
             photometric="minisblack",  # Else three or four slices become one RGB page.
             resolution=(_MM_PER_CM / pixel_size,) * 2 if pixel_size else None,
             resolutionunit="CENTIMETER" if pixel_size else None,
-            description=_as_json(settings, shape, huge) + " " * (_ROOM_IF_HUGE if huge else _ROOM),
+            description=_as_json(settings, shape) + " " * _ROOM,
             metadata={"room": imagej} if needed else None,  # Only so does tifffile write a second description.
             returnoffset=True,
         )
@@ -60,13 +58,13 @@ class TiffFile(VolumeFile):
 
     def amend(self, settings: Settings) -> None:
         with tifffile.TiffFile(self.path, mode="r+") as file:
-            tag, huge = file.pages.first.tags[_DESCRIPTION], self.slices > 1 and not file.pages.is_multipage
-            tag.overwrite(_as_json(settings, self.shape, huge).ljust(tag.count - 1), erase=False)
+            tag = file.pages.first.tags[_DESCRIPTION]
+            tag.overwrite(_as_json(settings, self.shape).ljust(tag.count - 1), erase=False)
 
 
-def _as_json(settings: Settings, shape: tuple[int, ...], truncated: bool) -> str:
-    """`shape` and `truncated` are what tifffile goes by."""
-    return json.dumps({**settings, "ctridge": __version__, "shape": shape} | ({"truncated": True} if truncated else {}))
+def _as_json(settings: Settings, shape: tuple[int, ...]) -> str:
+    """`shape` is what tifffile goes by."""
+    return json.dumps({**settings, "ctridge": __version__, "shape": shape})
 
 
 def _for_imagej(shape: tuple[int, ...], place: Placement, levels: Levels, unit: str | None) -> str:

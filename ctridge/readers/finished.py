@@ -167,7 +167,7 @@ def tiff_facts(path: Path) -> tuple[float | None, dict[str, Any], bool]:
     if pixel_size and not unit and any(abs(_MM_PER_INCH / pixel_size / dpi - 1) < 1e-3 for dpi in _UNMEASURED_DPI):
         pixel_size = None
     if "ctridge" in stored:
-        ours = {name: value for name, value in stored.items() if name not in ("shape", "truncated", "panels")}
+        ours = {name: value for name, value in stored.items() if name not in ("shape", "panels")}
         return ours.get("pixel_size", pixel_size), ours, is_spatial
     spacing = imagej.get("spacing")
     stated = {"slice_spacing": abs(spacing) * depth_unit} if isinstance(spacing, int | float) and depth_unit else {}

@@ -46,6 +46,8 @@ class Problem:
     """What the corrections counted in the region, once it has been read."""
     shown: int = 0
     """Where the region is one slice of a slab that is posed, its place in that."""
+    window: tuple[float, float] | None = None
+    """Black and white in its pictures, if the scan's slices share them."""
 
     @staticmethod
     def of(known: Calibration, region: Region, grid: int | None = None) -> "Problem":

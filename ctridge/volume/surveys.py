@@ -34,7 +34,7 @@ from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.region import Region
 from ctridge.volume.shadows import Shadows, ray_counts
 
-_WIDEST = 512  # The slices in which the object is sought are binned to this.
+_WIDEST = 256  # The slices in which the object is sought are binned to this.
 _MORE_IMAGES = 5
 # An iterative method undoes FBP's blur. Measured: that doubles the peak of a detail one pixel wide, and adds a quarter
 # at three pixels. Eight bits have too few levels to spare for the first.

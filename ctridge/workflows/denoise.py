@@ -2,7 +2,6 @@
 
 import logging
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,14 +17,16 @@ from ctridge.frames import Frames
 from ctridge.geometry.box import Box, Crop
 from ctridge.inputs import Inputs
 from ctridge.limits import AIR
+from ctridge.names import listed_names, seen_from
 from ctridge.outputs.destination import Destination
 from ctridge.outputs.finishing import completed, said_clipped
 from ctridge.outputs.formats import DERIVED, format_of
 from ctridge.outputs.png import write_png
 from ctridge.outputs.volume_file import Settings, VolumeFile
 from ctridge.progress import Progress, no_progress
+from ctridge.provenance import command_line
 from ctridge.readers.finished import Finished
-from ctridge.readers.levels import Levels, Window
+from ctridge.readers.levels import Levels, Window, without_levels
 from ctridge.readers.reading import check_numbers
 from ctridge.readers.slices import open_slices
 from ctridge.solvers.image_noise import Noise
@@ -71,8 +72,8 @@ def denoise_file(
     source: Path, destination: Destination, filter: Filter, per_slice: bool, how: Running, crop: Crop, levels: Levels
 ) -> tuple[list[Path], dict[str, Any]]:
     """Returns the paths written, and what was measured and done."""
-    (image, reached), shown = _opened(source), levels.window
-    destination.keep.add(reached)
+    (image, inputs), shown = _opened(source), levels.window
+    destination.keep.add(inputs.reached())
     (count, *page), output = image.pages.shape, destination.check()[0]
     kind, derived = format_of(output), output.suffix.lower() == f".{DERIVED}"
     if kind.is_picture and count > 1:
@@ -85,6 +86,7 @@ def denoise_file(
         DicomSeries.check_sources(source, image.sources)
     work = _Work(str(source), image, filter, per_slice, how, crop, kind.working_bytes(tuple(page), levels))
     levels = work.windowed(levels)
+    work.made_from = source, listed_names(source, inputs.states), levels
     with destination.drafts() as drafts:
         if kind.is_picture:
             settings = _write_picture(drafts[0], work, levels)
@@ -96,7 +98,7 @@ def denoise_file(
                 file = file.derived_from(image.sources, work.job.crop)
             settings = _stream(file, work, how)
             for draft in drafts[1:]:
-                write_png(draft, work.picture(file.read(count // 2), shown))
+                write_png(draft, work.picture(file.read(count // 2), shown), without_levels(settings))
         paths = destination.publish(drafts)
     stored = {name: settings[name] for name in ("crop", *levels.settings(), "clipped") if name in settings}
     return paths, work.record() | {"slices": count, "shape": work.shape[-2:]} | stored
@@ -130,11 +132,11 @@ def _write_picture(path: Path, work: "_Work", levels: Levels) -> Settings:
     return settings
 
 
-def _opened(source: Path) -> tuple[Finished, Iterator[Path]]:
+def _opened(source: Path) -> tuple[Finished, Inputs]:
     """With the files that it reads."""
     with Inputs().watching() as inputs:
         image = open_slices(source)
-    return replace(image, pages=image.pages.watched(inputs)), inputs.reached()
+    return replace(image, pages=image.pages.watched(inputs)), inputs
 
 
 class _Work:
@@ -161,6 +163,8 @@ class _Work:
         self.job.needs.check(how.memory)
         self.job.crop = chosen_crop(self._object(), *page) if seeking else box
         self.shape = (count, *(self.job.crop.shape if self.job.crop else page))[not image.is_stack :]
+        self.made_from: tuple[Path, tuple[str, ...], Levels] | None = None
+        """The input, its files, and how the output is stored, if both are on the disk."""
         self._noise = Noise() if filter.is_learned else None
 
     def _object(self) -> Box | None:
@@ -219,7 +223,7 @@ class _Work:
         return {"filter": filter.name, "sigma": filter.sigma, "tv": filter.tv, "per_slice": not self._across, **noise}
 
     def settings(self) -> dict[str, Any]:
-        own = {f"denoise_{name}": value for name, value in self.record().items()}
+        own = {f"denoise_{name}": value for name, value in (self.record() | self._provenance()).items()}
         if crop := self.job.crop:  # From the corner of the slice as it was before any crop.
             own["crop"] = list(crop.moved(*self.image.settings.get("crop", (0, 0))[:2]))
         if not self.image.is_spatial:
@@ -227,6 +231,14 @@ class _Work:
         if "slices" in self.image.settings:  # It may be joined from pieces.
             own["slices"] = self.image.pages.shape[0]
         return self.image.settings | {"job": None, "pixel_size": self.image.pixel_size} | own
+
+    def _provenance(self) -> dict[str, Any]:
+        assert self.made_from
+        (source, inputs, levels), filter = self.made_from, self.job.filter
+        apart = filter.is_learned and not self._across and self.image.pages.shape[0] > 1
+        options: dict[str, Any] = {"sigma": filter.sigma, "tv": filter.tv, "per_slice": apart, "crop": self.job.crop}
+        options |= {"dtype": levels.dtype, "window": levels.window} if levels.is_integer else {}
+        return {"inputs": list(inputs), "command": command_line("denoise", [seen_from(source, source)], options)}
 
     def picture(self, page: Array, window: Window | None) -> Picture:
         if window or not shows_soft_tissue(page, self.image.hounsfield):

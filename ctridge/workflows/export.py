@@ -29,9 +29,9 @@ def save_result(
     """As `-o path` would, and returns the result's own path. With no scan to hand, the default window is its range."""
     place, levels = Place(os.fspath(path), overwrite, []), Levels.asked(dtype, window)
     place.keep.add(result.provenance.files.reached())
-    source = result.provenance.source
-    destination = place.files(place.stems([source])[0], place.formats(format, FROM_SCANS))
-    return write_result(result, destination, levels, window)[0][0]
+    stem = result.provenance.name if result.provenance.inputs else "array" if result.provenance.source else "sample"
+    destination = place.files(stem, place.formats(format, FROM_SCANS))
+    return write_result(result, destination, levels, levels.window)[0][0]
 
 
 def write_result(
@@ -67,7 +67,7 @@ def draw(
     if cuts is None and levels.is_integer:
         write_png(path, levels.encoded(result.image)[0], settings)
     else:
-        write_png(path, _picture(result, cuts, levels.window or shown), without_levels(settings))
+        write_png(path, _picture(result, cuts, levels.window or shown or result.window), without_levels(settings))
 
 
 def _picture(result: Result, cuts: tuple[Array, Array] | None, window: Window | None) -> Picture:

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ctridge.calibration.arrange import AXES
@@ -14,7 +15,8 @@ from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 from ctridge.limits import MAX_BIN
 from ctridge.methods.table import method_named
-from ctridge.outputs.destination import Destination
+from ctridge.outputs.destination import Destination, stored_settings
+from ctridge.outputs.formats import SUFFIXES
 from ctridge.outputs.png import write_png
 from ctridge.progress import no_progress, unsaid
 from ctridge.projection.threads import single_blas_thread
@@ -39,6 +41,14 @@ class Fact(NamedTuple):
     text: str
     origin: str
     values: dict[str, object]
+
+
+def record_in(path: Path) -> dict[str, Any]:
+    """How the result at `path` was made. Empty if it is no result, and so may be a scan."""
+    stored = stored_settings(path) if path.suffix.lower()[1:] in SUFFIXES else None
+    if not stored or not {"method", "denoise_filter"} & stored.keys():
+        return {}
+    return {name: value for name, value in stored.items() if name not in ("job", "lead", "files", "pixels")}
 
 
 def inspect(scan: Scan, picture: Destination | None, **options: Any) -> tuple[list[Fact], str | None, str | None]:

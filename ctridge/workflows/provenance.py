@@ -58,7 +58,7 @@ def _of_region(problem: Problem) -> dict[str, Any]:
         "no_correct": ",".join(fault for fault in FAULTS if fault not in made) or None,
         "drop_views": ",".join(dropped) or None,
         "no_check": not control.check,
-        **control.asked,
+        **{name: problem.known.sizes[name] if one == "auto" else one for name, one in control.asked.items()},
     }
 
 

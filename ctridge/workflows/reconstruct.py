@@ -1,5 +1,6 @@
 """One image, or one volume, from a scan."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from ctridge.progress import Progress, no_progress
 from ctridge.projection.threads import single_blas_thread
 from ctridge.result import Result
 from ctridge.scan import Scan
+from ctridge.volume.contrast import shared_window
 from ctridge.volume.driver import Running, collected
 from ctridge.volume.executors import Executor
 from ctridge.volume.jobs import job_of, needs_of
@@ -53,7 +55,8 @@ def prepared(
     beam = solid_of(scan, region.beam, region.rows.step) or region.beam
     likely = (method.choice(beam)[0] if isinstance(method, Auto) else method).fitted(beam)
     needs_of(scan, region, region.beam, likely, writing=writing).check(how.memory)  # Before any data are read.
-    problem = Problem.of(calibrated(scan, region), region).lean()
+    problem = Problem.of(calibrated(scan, region), region)
+    problem = replace(problem, window=shared_window(problem)).lean()
     if not problem.solid:  # There the grid may change the choice.
         needs_of(scan, problem.region, problem.beam, likely, problem.pipeline.margin).check(how.memory)
     method = resolved(problem, method)

@@ -18,6 +18,7 @@ from ctridge.outputs.volume_file import Settings
 from ctridge.progress import no_tick
 from ctridge.readers.reading import reading
 from ctridge.scan import Scan
+from ctridge.volume.contrast import shared_window
 from ctridge.volume.driver import Running
 from ctridge.volume.identity import Identity, cannot_resume
 from ctridge.volume.jobs import job_of, needs_of
@@ -111,7 +112,8 @@ def resumed(
     known = replace(known, center=center, **{name: stored[name] for name in _FOUND if name in stored})
     facts: dict[str, Any] = {name: np.array(stored[name])[()] for name in table.FACTS if name in stored}
     known = replace(known, **facts)
-    job = job_of(Problem.of(known, region, grid), method, writing)
+    problem = Problem.of(known, region, grid)
+    job = job_of(replace(problem, window=shared_window(problem)), method, writing)
     job.needs.check(how.memory)
     if stored.get("ctridge") != __version__ and not _would_join(job, work):
         _log.warning(

@@ -126,6 +126,7 @@ def described(
         "crop": problem.region.crop,
         "whole_size": problem.region.size,
         "separate_rows": known.scan.separate_rows,
+        "window": problem.window,
         "provenance": provenance_of(problem, method),
     }
     placed = problem.views.size, problem.center(rows[len(rows) // 2]), rows, pixel_size
