@@ -151,10 +151,10 @@ def test_the_smoothed_noise_passes_the_check_and_is_measured():
 @pytest.mark.parametrize(
     ("stated", "words"),
     [
-        ({}, "give --energy KEV and --distance MM and --pixel-size MM"),
+        ({}, "give `energy=KEV` and `distance=MM` and `pixel_size=MM`"),
         (BEAM | {"distance": 0}, "give --distance MM\\."),
         (BEAM | {"distance": None, "fan": (9, 9)}, "give --distance MM\\."),
-        (BEAM | {"pixel_size": 2e-6}, "would spread each ray over .* columns.*\n.*--pixel-size 2e-06"),
+        (BEAM | {"pixel_size": 2e-6}, "would spread each ray over .* columns.*\n.*`pixel_size=2e-06`"),
     ],
 )
 def test_what_is_missing_or_absurd_is_named(stated, words):

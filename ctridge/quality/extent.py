@@ -19,7 +19,6 @@ _BROAD_PIXELS = 48  # Across the slice.
 _FEWEST_CLEAR = 0.1  # Of the views. With fewer, a pixel is within 1 % of a round object's radius.
 _FAINTEST_PART, _UNEVEN_AIR = 0.001, 0.01  # Line integrals, over the scan's range.
 _FAINTEST = 0.01  # In a finished image, of the densest large feature. Without noise, aliasing would pass for an object.
-_MARGIN, _MARGIN_SHARE = 3, 0.01  # In pixels, and of the slice's width.
 
 
 class Extent(NamedTuple):
@@ -65,13 +64,13 @@ class Extent(NamedTuple):
             np.maximum(self.columns, other.columns), np.maximum(self.rows, other.rows), max(self.floor, other.floor)
         )
 
-    def box(self) -> Box | None:
-        """With a margin, which may reach past the slice. None if there is nothing but noise."""
+    def box(self, margin: int) -> Box | None:
+        """With a `margin`, which may reach past the slice. None if there is nothing but noise."""
         columns, rows = (np.flatnonzero(one > self.floor).tolist() for one in (self.columns, self.rows))
         if not columns:
             return None
         box = Box(columns[0], rows[0], columns[-1] + 1 - columns[0], rows[-1] + 1 - rows[0])
-        return box.widened(_MARGIN + math.ceil(_MARGIN_SHARE * self.columns.size))
+        return box.widened(margin)
 
 
 class Search:
@@ -92,8 +91,8 @@ class Search:
         elif count > 1:
             self._join(self._measure(total / np.float32(count)))
 
-    def box(self) -> Box | None:
-        return self._found.box() if self._found else None
+    def box(self, margin: int) -> Box | None:
+        return self._found.box(margin) if self._found else None
 
     def _join(self, extent: Extent) -> None:
         self._found = self._found.joined(extent) if self._found else extent

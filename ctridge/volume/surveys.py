@@ -35,6 +35,7 @@ from ctridge.volume.region import Region
 from ctridge.volume.shadows import Shadows, ray_counts
 
 _WIDEST = 256  # The slices in which the object is sought are binned to this.
+_MARGIN = 2  # In their pixels. Shadows have a fringe of their own.
 _MORE_IMAGES = 5
 # An iterative method undoes FBP's blur. Measured: that doubles the peak of a detail one pixel wide, and adds a quarter
 # at three pixels. Eight bits have too few levels to spare for the first.
@@ -64,7 +65,7 @@ def framed(problem: Problem, how: Running, folder: Path | None = None) -> Proble
     measure = partial(Extent.in_rays, rays=ray_counts(coarse.beam), span=span, noise=noise, binned=factor)
     search, summary = Search(job.needs.slices, measure), partial(_measured, measure)
     _survey(job, summary, lambda index, found: search.add(index, *found), "Finding the object", how, folder)
-    crop = chosen_crop(_scaled(search.box(), size, factor / step, region.size), region.size, region.size)
+    crop = chosen_crop(_scaled(search.box(_MARGIN), size, factor / step, region.size), region.size, region.size)
     return replace(problem, region=replace(region, crop=crop, seeks_crop=False))
 
 

@@ -39,6 +39,7 @@ from ctridge.volume.job import Slab
 
 _NOISE_KEYS = "noise", "noise_low", "noise_high", "noise_correlation"
 _SEEKING = 12  # The images that finding the object holds.
+_MARGIN, _MARGIN_SHARE = 3, 0.01  # Around that: in pixels, and of the slice's width.
 _OVERSHOOT = 0.1  # Of the range. The learned filter may sharpen a peak.
 _log = logging.getLogger(__name__)
 
@@ -180,7 +181,7 @@ class _Work:
         search = Search(self.job.needs.slices, measure)
         for index, page in self.job.pages(self._how, "Finding the object"):
             search.add(index, image.unpadded(index, page)[0])
-        return search.box()
+        return search.box(_MARGIN + math.ceil(_MARGIN_SHARE * image.pages.shape[2]))
 
     def windowed(self, levels: Levels) -> Levels:
         """An input that has a window keeps it, so that pieces of a scan still share one."""
