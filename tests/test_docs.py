@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import tifffile
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,6 +31,31 @@ def test_the_laboratory_example_runs(run):
     for line in re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1].replace("--size 64", "--size 32").splitlines():
         run(*shlex.split(line)[1:])
     assert {path.parent.name for path in Path().glob("*/skull.png")} == {"quick", "volume", "few"}
+
+
+def test_the_tutorial_runs(run):
+    page = (
+        (ROOT / "docs/tutorial.md")
+        .read_text(encoding="utf-8")
+        .replace("--size 128 --angles 240", "--size 24 --angles 36")
+    )
+    for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
+        run(*shlex.split(line)[1:])
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})
+    ours, theirs = (tifffile.imread(path) for path in ("skull.tif", "volume/skull.tif"))
+    assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            assert not anchor or anchor in anchors(target), (page, name, anchor)
 
 
 def test_the_python_examples_run():

@@ -152,8 +152,8 @@ def test_the_smoothed_noise_passes_the_check_and_is_measured():
     ("stated", "words"),
     [
         ({}, "give `energy=KEV` and `distance=MM` and `pixel_size=MM`"),
-        (BEAM | {"distance": 0}, "give --distance MM\\."),
-        (BEAM | {"distance": None, "fan": (9, 9)}, "give --distance MM\\."),
+        (BEAM | {"distance": 0}, "give `distance=MM`\\."),
+        (BEAM | {"distance": None, "fan": (9, 9)}, "give `distance=MM`\\."),
         (BEAM | {"pixel_size": 2e-6}, "would spread each ray over .* columns.*\n.*`pixel_size=2e-06`"),
     ],
 )

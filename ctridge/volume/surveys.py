@@ -35,7 +35,7 @@ from ctridge.volume.region import Region
 from ctridge.volume.shadows import Shadows, ray_counts
 
 _WIDEST = 256  # The slices in which the object is sought are binned to this.
-_MARGIN = 2  # In their pixels. Shadows have a fringe of their own.
+_MARGIN = 4  # In their pixels. A faint part stands out of the noise only in its middle.
 _MORE_IMAGES = 5
 # An iterative method undoes FBP's blur. Measured: that doubles the peak of a detail one pixel wide, and adds a quarter
 # at three pixels. Eight bits have too few levels to spare for the first.
