@@ -56,6 +56,12 @@ class Calibration:
     """The options of the corrections that run only if they are asked for."""
     shifts: Doubles | None = None
     """For each view in the file, the rows and the columns by which the object lies too far down and to the right."""
+    steady: Block | None = None
+    """The line integrals of the sampled rows with the `shifts` undone, if that takes rows which the sample lacks."""
+    fitted_center: tuple[float, float] | None = None
+    """The center that was found with the `shifts`. It serves where no view has an opposite."""
+    stored: Mapping[str, Any] | None = None
+    """What unfinished work has kept of an earlier calibration, so that it need not be found again."""
     hardening: float | None = None
     """The C of y + C·y²."""
     sizes: Mapping[str, float] = field(default_factory=dict)

@@ -2,9 +2,10 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
@@ -28,10 +29,12 @@ _STAGES = (
     "levels:air",
     "levels:object_rows",
     "repeat:closed_turn",
+    "shifts:angles",
     "rotation:angles",
     "repeat:repeated_view",
     "check:placed",
     "flaws:missing_views",
+    "shifts:shifts",
     "cone:opposite_rays",
     "check:center",
     "flaws:faint_stripes",
@@ -48,11 +51,11 @@ _USUAL = Control()
 _log = logging.getLogger(__name__)
 
 
-def calibrate(scan: Scan, control: Control = _USUAL) -> Calibration:
-    return deque(stages(scan, control), 1).pop()
+def calibrate(scan: Scan, control: Control = _USUAL, stored: Mapping[str, Any] | None = None) -> Calibration:
+    return deque(stages(scan, control, stored), 1).pop()
 
 
-def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
+def stages(scan: Scan, control: Control = _USUAL, stored: Mapping[str, Any] | None = None) -> Iterator[Calibration]:
     """What is stated, and then what is known after each stage, until one cannot be settled."""
     scan = _with_usable_fields(scan)
     fitted = any(one.fact and one.runs(control.asked) for one in CORRECTIONS)
@@ -62,7 +65,7 @@ def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
         raise CtridgeError(f"--drop-views must name some of the views 0:{scan.views} of {scan.name}, and leave some.")
     stated = scan.signal, scan.air, scan.angles, scan.center, scan.origins
     known = Calibration(scan, control.corrections, *stated, dropped=control.dropped, checked=control.check)
-    known, rows = replace(known, asked=control.asked), _rows_to_sample(scan)
+    known, rows = replace(known, asked=control.asked, stored=stored), _rows_to_sample(scan)
     yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
     for stage in ["levels:object_rows"] if settled else _STAGES:
         yield (known := resolve_name(f"{__package__}.{stage}")(known))

@@ -59,7 +59,8 @@ def faint_stripes(known: Calibration) -> Calibration:
     """They are in most columns, in both halves of the scan, and stronger than the flats' own noise makes them."""
     if "stripes" not in known.corrections or not can_tell(known) or not known.sample:
         return known
-    profiles, flats = sector_means(sampled(known).values), known.sample.flats
+    unmoved = known if known.shifts is None else replace(known, shifts=None)  # Stripes are the detector's.
+    profiles, flats = sector_means(sampled(unmoved).values), known.sample.flats
     floors = [0.0] * len(BANDS) if flats is None or len(flats) < 3 else _flat_noise(flats, known.sample.darks)
     darkest = scipy.ndimage.maximum_filter1d(scipy.ndimage.uniform_filter1d(profiles.max(axis=0), 5), 9)
     air = darkest < np.percentile(profiles, 2) + _AIR * known.span

@@ -82,7 +82,7 @@ def _leaning_through(column: float, known: Calibration) -> Calibration:
 
 
 def _own_center(known: Calibration) -> tuple[float, float]:
-    scan, ends = known.scan, found_center(known)
+    scan, ends = known.scan, found_center(known) or known.fitted_center
     if ends is None:
         raise CtridgeError(
             f"The {known.order.size} views of {scan.name}, over {np.ptp(known.ascending):.4g}°, do not fix the "

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from ctridge.arrays import Array, Indices
 from ctridge.block import Block
 from ctridge.calibration.levels import plainly
+from ctridge.corrections.align import moved
 from ctridge.corrections.binning import bin_columns
 from ctridge.corrections.robust import spread
 from ctridge.facts import Calibration
@@ -29,6 +31,9 @@ def whole_views(known: Calibration, views: Indices, rows: Sequence[range], width
         values -= -np.log(known.air) if known.signal == "intensity" else known.air
     if known.drift is not None:
         values -= known.drift[views, None, None]
+    if known.shifts is not None:  # Rows that lie apart stay where they are.
+        adjoin = all(one.stop == other.start for one, other in pairwise(rows))
+        values = moved(values, known.shifts[views] * [adjoin / len(rows[0]), 1 / width], range(len(rows)), (2, 2))
     return values / np.float32(known.span or 1)
 
 

@@ -25,14 +25,18 @@ def tilt(block: Block, known: Calibration) -> Block:
     """Each row becomes a line at right angles to the axis, which meets it at the column `known.axis_at`."""
     if not known.tilt:
         return block
-    # Rows nearer to the block's ends than this are only its margin, unless the detector ends there too.
-    margin, first, last = rows_crossed(known), block.rows[0], block.rows[-1]
-    rows = range(first + margin if first else 0, last + 1 - margin * (last < known.scan.rows - 1))
+    rows, first = inner_rows(block, rows_crossed(known), known), block.rows[0]
     sin, cos = math.sin(math.radians(known.tilt)), math.cos(math.radians(known.tilt))
     centers, pivots = np.array([(known.axis_at(row), _pivot(known, row)) for row in rows]).T[..., None]
     along, heights = np.arange(block.values.shape[2]) - centers, np.array(rows)[:, None] - pivots
     down = np.clip(pivots + heights * cos - along * sin, 0, known.scan.rows - 1) - first
-    return _resampled(block, rows, down, centers + along * cos + heights * sin)
+    return resampled(block, rows, down, centers + along * cos + heights * sin)
+
+
+def inner_rows(block: Block, margin: int, known: Calibration) -> range:
+    """Rows nearer to the block's ends than this are only its margin, unless the detector ends there too."""
+    first, last = block.rows[0], block.rows[-1]
+    return range(first + margin if first else 0, last + 1 - margin * (last < known.scan.rows - 1))
 
 
 def shifted(block: Block, known: Calibration) -> Block:
@@ -40,7 +44,7 @@ def shifted(block: Block, known: Calibration) -> Block:
     shifts = np.array([[known.center_at(row) - known.axis_at(row)] for row in block.rows])
     if not shifts.any():
         return block
-    return _resampled(block, block.rows, np.arange(len(shifts))[:, None], np.arange(known.scan.columns) + shifts)
+    return resampled(block, block.rows, np.arange(len(shifts))[:, None], np.arange(known.scan.columns) + shifts)
 
 
 def _pivot(known: Calibration, row: int) -> float:
@@ -48,7 +52,7 @@ def _pivot(known: Calibration, row: int) -> float:
     return known.scan.level_row if known.scan.source.is_solid else row
 
 
-def _resampled(block: Block, rows: Sequence[int], down: np.ndarray, across: Doubles) -> Block:
+def resampled(block: Block, rows: Sequence[int], down: np.ndarray, across: Doubles) -> Block:
     """These of its `rows`, with the values that lie `down` and `across` it."""
     width = block.values.shape[2]
     across = np.clip(across, 0, width - 1)

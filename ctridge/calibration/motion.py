@@ -1,0 +1,138 @@
+"""Finding each view's shift, by projection matching from coarse pixels to fine ones."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from ctridge.arrays import Doubles
+from ctridge.calibration.held_views import BLUR, MOST_HELD, HeldViews, overview, strip
+from ctridge.calibration.neighbours import jitter_of
+from ctridge.calibration.opposites import find_center
+from ctridge.calibration.reprojection import Level, Matched, Pose, Reprojection
+from ctridge.corrections.air import air_edges
+from ctridge.corrections.robust import spread
+from ctridge.facts import Calibration
+
+FEWEST_COLUMNS, _ALWAYS, _FINEST = 16, 160, 640
+_FEWEST_ROWS = 8
+_ROWS, _MOST_ROWS, _CONE_ROWS = 3, 12, 10
+_WORK = 30_000_000  # Voxels times views, beyond which fewer rows are matched.
+_ROUNDS = 16, 8
+
+
+class Search:
+    def __init__(self, known: Calibration) -> None:
+        self._known, self._held = known, overview(known)
+        scan, columns = known.scan, known.scan.columns - sum(known.unlit)
+        self._stacked = scan.rows >= _FEWEST_ROWS and not scan.separate_rows
+        finest = min(max(_ALWAYS, 2 * known.order.size), _FINEST)
+        self._pitches = [2**power for power in range(12, -1, -1) if FEWEST_COLUMNS <= columns / 2**power <= finest]
+        self._jitter = jitter_of(self._held, self._stacked)
+
+    def likeliest(self, choices: list[Doubles]) -> Doubles:
+        """Of these lists of angles, that which explains the views best at a coarse pitch."""
+        pitches = [pitch for pitch in self._pitches[:3] if pitch >= self._held.width] or self._pitches[:1]
+        return min(choices, key=lambda angles: self._refined(angles, pitches)[0].left)
+
+    def pose(self, angles: Doubles) -> Pose:
+        """The shifts are zero along a direction in which they are not significant."""
+        found, fit = self._refined(angles, self._pitches)
+        pose = found.pose
+        import os
+        if os.environ.get("G"):
+            r=4
+            l = [fit.matched(pose._replace(shifts=pose.shifts*m), r, False).left for m in ([1,1],[0,1],[1,0])]
+            print("  rms", pose.shifts.std(axis=0).round(3), "sudden", (np.diff(pose.shifts,2,axis=0).std(axis=0)/6**.5).round(3), "err", found.errors.round(3), "gain", (np.array(l[1:])/l[0]).round(3), "left", round(l[0],4), "c", round(pose.center,2), "lean", round(np.rad2deg(pose.lean),2))
+        return pose
+
+    def _start(self, angles: Doubles) -> Pose:
+        known, scan = self._known, self._known.scan
+        lean = math.radians(scan.tilt) if isinstance(scan.tilt, float) else math.atan(known.slope)
+        pose = Pose(self._jitter, float(self._held.places.mean()), scan.level_row, lean * (not scan.separate_rows))
+        return pose._replace(center=known.center_at(pose.pivot) if known.center else self._rough_center(angles, pose))
+
+    def _rough_center(self, angles: Doubles, pose: Pose) -> float:
+        """The middle will do, unless the axis lies near an edge."""
+        pitch, distance = max(self._pitches[:3][-1], self._held.width), self._known.scan.source.distance
+        level, order = self._level(pitch, pose), np.argsort(angles)
+        values = self._held.sampled(pose.shifts, level.heights, level.thickness, pitch)[0, order]
+        if np.ptp(angles) < 300 or air_edges(values).all():
+            return pose.center
+        rows = values.swapaxes(0, 1)[spread(level.heights.size, 5)]
+        found = [find_center(row, angles[order], distance and distance / pitch, truncated=True).center for row in rows]
+        return self._held.left + pitch * float(np.median(found))
+
+    def _refined(self, angles: Doubles, pitches: list[int]) -> tuple[Matched, Reprojection]:
+        """Each pitch goes on from the last. A move of the axis goes into the center, and one of the object is dropped."""
+        pose, errors = self._start(angles), np.full(2, np.inf)
+        for pitch in pitches:
+            if pitch < self._held.width:
+                self._held = self._strip(pose)
+            fit = Reprojection(self._held, self._level(pitch, pose), self._known.scan.source, angles, pose)
+            found = fit.matched(pose, _ROUNDS[self._known.scan.columns / pitch > _ALWAYS])
+            # Finer pixels, in fewer rows, may show less.
+            surer = found.errors < np.minimum(2 * errors, np.maximum(found.pose.shifts.std(axis=0), pitch) / 2)
+            errors, shifts = np.where(surer, found.errors, errors), np.where(surer, found.pose.shifts, pose.shifts)
+            rigid = np.linalg.lstsq(waves(angles), shifts[:, 1])[0]
+            shifts -= np.c_[np.full(len(shifts), shifts[:, 0].mean()), waves(angles) @ rigid]
+            pose = found.pose._replace(shifts=shifts, center=pose.center + rigid[0])
+        return Matched(pose, errors, found.left), fit
+
+    def _strip(self, pose: Pose) -> HeldViews:
+        """As many rows as can be held at the finest pitch, where they show the most."""
+        known, pitch = self._known, self._pitches[-1]
+        count = MOST_HELD * pitch**2 // (known.order.size * known.scan.columns)
+        count = min(max(count, 4 * pitch), known.scan.rows)
+        middle = self._richest(pose, count)
+        first = int(np.clip(middle - count / 2, 0, known.scan.rows - count))
+        self._held = replace(self._held, values=self._held.values[:0].copy())
+        return strip(known, range(first, first + count), min(pitch, count), pitch)
+
+    def _detail(self, pose: Pose) -> Doubles:
+        """For each held row, how well it shows shifts: the product of the slopes that views share with the next."""
+        held = self._held
+        some = np.arange(0, len(held.values) - 1, len(held.values) // 16 + 1)
+        thickness, pitch = BLUR * held.height, held.width * max(held.values.shape[2] // 64, 1)
+        one, other = (
+            replace(held, values=held.values[views]).sampled(pose.shifts[views], held.heights, thickness, pitch)[1:]
+            for views in (some, some + 1)
+        )
+        shared = np.maximum(np.einsum("kvrc,kvrc->kr", one, other), 0)
+        return np.asarray((shared / (shared.max(axis=1, keepdims=True) + 1e-3 * shared.max() + 1e-30)).sum(axis=0))
+
+    def _richest(self, pose: Pose, rows: float) -> float:
+        """The middle of so many detector rows that show the most. A cone's cost more the farther from its source."""
+        held, scan = self._held, self._known.scan
+        detail = scipy.ndimage.uniform_filter1d(self._detail(pose), max(int(rows / held.height), 1), mode="constant")
+        if scan.source.is_solid and scan.source.distance:
+            detail /= rows + np.abs(held.heights - pose.pivot) * scan.columns / scan.source.distance
+        return float(held.heights[detail.argmax()])
+
+    def _level(self, pitch: int, pose: Pose) -> Level:
+        known, held = self._known, self._held
+        first, last = held.heights[[0, -1]]
+        afforded = int(_WORK / (known.order.size * (known.scan.columns / pitch) ** 2))
+        rises, fitting = self._stacked and last > first, int((last - first) / pitch)
+        leans = rises and not known.states_a_lean and fitting >= 12
+        if known.scan.source.is_solid and fitting >= 6:
+            count = min(max(afforded, _CONE_ROWS), fitting)
+            top = self._richest(pose, count * pitch) - (count - 1) * pitch / 2
+            top = np.clip(top, first + pitch / 2, last - (count - 0.5) * pitch)
+            return Level(pitch, top + pitch * np.arange(count), BLUR * pitch, True, rises, leans)
+        count = int(np.clip(afforded, _ROWS, _MOST_ROWS))
+        thickness = BLUR * max(min(max(pitch, (last - first) / count / 4), (last - first) / 8), held.height)
+        spare = min(np.abs(pose.shifts[:, 0]).mean() + 1.5 * thickness, (last - first) / 3) * rises
+        inside = (held.heights >= first + spare - held.height / 2) & (held.heights <= last - spare + held.height / 2)
+        detail, heights = np.where(inside, self._detail(pose) + 1e-9, 0), list[float]()
+        apart = max(2 * thickness, (last - first) / count / 2)
+        while len(heights) < count and detail.any():
+            heights.append(held.heights[detail.argmax()])
+            detail[np.abs(held.heights - heights[-1]) < apart] = 0
+        return Level(pitch, np.sort(heights), thickness, False, rises, leans)
+
+
+def waves(angles: Doubles) -> Doubles:
+    """The shifts across that a move of the axis gives, and those of two moves of the object, as columns."""
+    return np.stack([np.ones(angles.size), np.cos(np.deg2rad(angles)), np.sin(np.deg2rad(angles))], axis=1)

@@ -1,0 +1,82 @@
+"""The jitter that shows between views of neighbouring angles. It needs no geometry, and no first guess.
+
+The object's own turning moves its details too, but smoothly. So the slow part of the shifts is left at zero.
+"""
+
+import math
+
+import numpy as np
+import scipy
+
+from ctridge.arrays import Array, Doubles, runs
+from ctridge.calibration.held_views import BLUR, HeldViews
+from ctridge.corrections.robust import NORMAL
+
+_COLUMNS, _ROWS, _AT_ONCE = 64, 32, 64
+_LAGS = (1, 2, 3)
+_FARTHEST = 0.4  # Of the detector, from one view to the next.
+_TO_ZERO = 0.05  # The weight that holds each shift at zero, against 1 for each pair of views.
+_CLEARLY = 2.0
+
+
+def jitter_of(held: HeldViews, rises: bool) -> Doubles:
+    """As (view, 2). Along a direction in which the pairs contradict each other, there is none."""
+    views, rows, columns = held.values.shape
+    pitch = held.width * math.ceil(columns / _COLUMNS)
+    height = held.height * math.ceil(rows / _ROWS) if rises else held.height * math.ceil(rows / 4)
+    held = held.binned(height, pitch)
+    slopes = _slopes(held.values, rises)
+    first, second = np.hstack([[np.arange(views - lag), np.arange(lag, views)] for lag in _LAGS if lag < views])
+    pairs = (slice(run.start, run.stop) for run in runs(range(first.size), _AT_ONCE))
+    moves = np.vstack([_moves(slopes[first[some]], slopes[second[some]], rises) for some in pairs])
+    return np.stack([_agreed(first, second, along) for along in moves.T], axis=1) * [held.height, held.width]
+
+
+def _slopes(values: Array, rises: bool) -> Array:
+    """As (view, direction, row, column)."""
+    smooth = scipy.ndimage.gaussian_filter(values, (0, BLUR * rises, 1), mode="nearest")
+    slopes = np.stack([np.gradient(smooth, axis=axis) for axis in ((1, 2) if rises else (2,))], axis=1)
+    return np.asarray(slopes - slopes.mean(axis=(2, 3), keepdims=True))
+
+
+def _moves(first: Array, second: Array, rises: bool) -> Doubles:
+    """How far each second view lies from the first: where they are most alike in the part that both see."""
+    size = np.array(first.shape[2:])
+    reach = (_FARTHEST * size * [rises, 1]).astype(int)
+    shape = [scipy.fft.next_fast_len(int(length), real=True) for length in size + reach]
+    down, across = (np.arange(-most, most + 1) for most in reach)
+
+    def spectrum(values: Array) -> np.ndarray:
+        return np.asarray(scipy.fft.rfft2(values, shape))
+
+    def by_move(product: np.ndarray) -> Array:
+        return np.asarray(scipy.fft.irfft2(product, shape)[:, down[:, None], across])
+
+    seen, powers = spectrum(np.ones(size, np.float32)), [spectrum((one**2).sum(axis=1)) for one in (first, second)]
+    power = by_move(powers[0].conj() * seen + seen.conj() * powers[1])
+    likeness = by_move((spectrum(first).conj() * spectrum(second)).sum(axis=1))
+    # A narrow overlap matches by chance more easily.
+    likeness /= power + 0.1 * power.max(axis=(1, 2), keepdims=True) + 1e-30
+    pairs, best = np.arange(len(first)), likeness.reshape(len(first), -1).argmax(axis=1)
+    row, column = np.unravel_index(best, likeness.shape[1:])
+    return np.c_[_peak(likeness[pairs, :, column], row), _peak(likeness[pairs, row], column)] - reach
+
+
+def _peak(lines: Array, best: np.ndarray) -> Doubles:
+    """Of the parabola through each line's `best` value and those beside it."""
+    before, here, after = np.take_along_axis(lines, (best[:, None] + [-1, 0, 1]).clip(0, lines.shape[1] - 1), 1).T
+    return np.asarray(best + (after - before) / np.maximum(2 * (2 * here - before - after), 1e-9))
+
+
+def _agreed(first: np.ndarray, second: np.ndarray, moves: Doubles) -> Doubles:
+    """The shifts that explain the `moves` between these views, with little weight for those that fit no others."""
+    each = scipy.sparse.eye_array(second.max() + 1, format="csr")
+    differences, weights = each[second] - each[first], np.ones(moves.size)
+    for _ in range(8):
+        weighted = differences.T * weights
+        shifts = scipy.sparse.linalg.spsolve((weighted @ differences + _TO_ZERO * each).tocsc(), weighted @ moves)
+        apart = differences @ shifts - moves
+        scatter = np.median(np.abs(apart)) / NORMAL
+        weights = 1 / (1 + (apart / max(2 * scatter, 0.5)) ** 2)
+    sudden = np.median(np.abs(np.diff(shifts, 2))) / NORMAL / math.sqrt(6)
+    return np.asarray(shifts * (sudden > _CLEARLY * scatter))
