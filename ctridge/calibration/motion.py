@@ -11,6 +11,8 @@ from ctridge.calibration.held_views import BLUR, MOST_HELD, HeldViews, overview,
 from ctridge.calibration.neighbours import jitter_of
 from ctridge.calibration.opposites import find_center
 from ctridge.calibration.reprojection import Level, Matched, Pose, Reprojection
+from ctridge.calibration.rotation import found_center
+from ctridge.calibration.significance import LEAST_JITTER, significant
 from ctridge.corrections.air import air_edges
 from ctridge.corrections.robust import spread
 from ctridge.facts import Calibration
@@ -19,7 +21,7 @@ FEWEST_COLUMNS, _ALWAYS, _FINEST = 16, 160, 640
 _FEWEST_ROWS = 8
 _ROWS, _MOST_ROWS, _CONE_ROWS = 3, 12, 10
 _WORK = 30_000_000  # Voxels times views, beyond which fewer rows are matched.
-_ROUNDS = 16, 8
+_ROUNDS, _FEW_ROUNDS = 16, 8
 
 
 class Search:
@@ -33,19 +35,17 @@ class Search:
 
     def likeliest(self, choices: list[Doubles]) -> Doubles:
         """Of these lists of angles, that which explains the views best at a coarse pitch."""
-        pitches = [pitch for pitch in self._pitches[:3] if pitch >= self._held.width] or self._pitches[:1]
-        return min(choices, key=lambda angles: self._refined(angles, pitches)[0].left)
+        count = 2 if self._known.scan.source.is_solid else 3
+        pitches = [pitch for pitch in self._pitches[:count] if pitch >= self._held.width] or self._pitches[:1]
+        return min(choices, key=lambda angles: self._refined(angles, pitches, _FEW_ROUNDS)[0].left)
 
     def pose(self, angles: Doubles) -> Pose:
         """The shifts are zero along a direction in which they are not significant."""
-        found, fit = self._refined(angles, self._pitches)
-        pose = found.pose
-        import os
-        if os.environ.get("G"):
-            r=4
-            l = [fit.matched(pose._replace(shifts=pose.shifts*m), r, False).left for m in ([1,1],[0,1],[1,0])]
-            print("  rms", pose.shifts.std(axis=0).round(3), "sudden", (np.diff(pose.shifts,2,axis=0).std(axis=0)/6**.5).round(3), "err", found.errors.round(3), "gain", (np.array(l[1:])/l[0]).round(3), "left", round(l[0],4), "c", round(pose.center,2), "lean", round(np.rad2deg(pose.lean),2))
-        return pose
+        found, fit = self._refined(angles, self._pitches, _ROUNDS)
+        known = self._known
+        ends = known.center or (known.angles is not None and found_center(known))
+        center = replace(known, center=ends).center_at(found.pose.pivot) if ends else None
+        return found.pose._replace(shifts=found.pose.shifts * significant(found, fit, self._held, center))
 
     def _start(self, angles: Doubles) -> Pose:
         known, scan = self._known, self._known.scan
@@ -64,21 +64,23 @@ class Search:
         found = [find_center(row, angles[order], distance and distance / pitch, truncated=True).center for row in rows]
         return self._held.left + pitch * float(np.median(found))
 
-    def _refined(self, angles: Doubles, pitches: list[int]) -> tuple[Matched, Reprojection]:
+    def _refined(self, angles: Doubles, pitches: list[int], rounds: int) -> tuple[Matched, Reprojection]:
         """Each pitch goes on from the last. A move of the axis goes into the center, and one of the object is dropped."""
         pose, errors = self._start(angles), np.full(2, np.inf)
         for pitch in pitches:
             if pitch < self._held.width:
                 self._held = self._strip(pose)
             fit = Reprojection(self._held, self._level(pitch, pose), self._known.scan.source, angles, pose)
-            found = fit.matched(pose, _ROUNDS[self._known.scan.columns / pitch > _ALWAYS])
+            found = fit.matched(pose, rounds if (columns := self._known.scan.columns / pitch) <= _ALWAYS else _FEW_ROUNDS)
             # Finer pixels, in fewer rows, may show less.
             surer = found.errors < np.minimum(2 * errors, np.maximum(found.pose.shifts.std(axis=0), pitch) / 2)
             errors, shifts = np.where(surer, found.errors, errors), np.where(surer, found.pose.shifts, pose.shifts)
             rigid = np.linalg.lstsq(waves(angles), shifts[:, 1])[0]
             shifts -= np.c_[np.full(len(shifts), shifts[:, 0].mean()), waves(angles) @ rigid]
-            pose = found.pose._replace(shifts=shifts, center=pose.center + rigid[0])
-        return Matched(pose, errors, found.left), fit
+            before, pose = pose, found.pose._replace(shifts=shifts, center=pose.center + rigid[0])
+            if columns > _ALWAYS / 2 and surer[1] and (shifts - before.shifts).std(axis=0).max() < LEAST_JITTER:
+                break
+        return found._replace(pose=pose, errors=errors), fit
 
     def _strip(self, pose: Pose) -> HeldViews:
         """As many rows as can be held at the finest pitch, where they show the most."""

@@ -42,7 +42,7 @@ def shifts(known: Calibration) -> Calibration:
     # Which way a scan turns is settled later, once its opposite rays can match.
     pose = search.pose(search.likeliest([degrees, -degrees]) if known.scan.either_way else degrees)
     if np.ptp(degrees) >= _LEAST_ARC:
-        known = replace(known, fitted_center=(round(pose.center, 2),) * 2)
+        known = replace(known, fitted_center=(round(float(pose.center), 2),) * 2)
     return _with(known, _about_stated_center(pose, known) if known.center else pose.shifts)
 
 

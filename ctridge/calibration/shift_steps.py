@@ -1,0 +1,59 @@
+"""The small moves that bring views nearest to a prediction of them, by weighted least squares."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ctridge.arrays import Array, Doubles
+
+_DAMPING = np.array([1e-3, 1e-4])  # Holds a view that has left the detector, and an object that is even along the axis.
+_PATCH = 8  # Columns. Errors are taken to be independent only from patch to patch.
+
+
+class Steps:
+    """The `values` are (view, row, column). They change by `slopes` with a `step` of each view, down and across.
+
+    They change by the `twist` with a `turn` of all views.
+    """
+
+    def __init__(
+        self, values: Array, slopes: Array, twist: Array | None, weighted: Callable[[Array], Array], moving: bool
+    ) -> None:
+        self.values, self._slopes, self._weighted, self._twist, self.turn = values, slopes, weighted, twist, 0.0
+        self._pulls = np.array([weighted(one) for one in slopes])
+        stiffness = np.einsum("kvrc,lvrc->vkl", self._pulls, slopes).astype(np.float64)
+        damping = _DAMPING * np.trace(stiffness.mean(axis=0)) + 1e-30
+        self._inverse = np.linalg.inv(stiffness + np.diag(damping)) * moving
+        if twist is not None:  # Only the part of it that no steps can give shows a turn.
+            self._by_turn = self._solved(twist)
+            self._twist = twist - self._change(self._by_turn)
+            pull = weighted(self._twist)
+            self._twist_pull = pull / np.float32(np.vdot(self._twist, pull) + damping[0] * len(values))
+
+    def _solved(self, rays: Array) -> Doubles:
+        return np.asarray(np.einsum("vkl,vl->vk", self._inverse, np.einsum("kvrc,vrc->vk", self._pulls, rays)))
+
+    def _change(self, steps: Doubles) -> Array:
+        return np.asarray(np.einsum("vk,kvrc->vrc", steps.astype(np.float32), self._slopes))
+
+    def pull(self, predicted: Array) -> Array:
+        """Set the best `step` and `turn`. Returns the weighted residual that they leave."""
+        self._residual = predicted - self.values
+        self.step = self._solved(self._residual)
+        self._residual -= self._change(self.step)
+        if self._twist is not None:
+            self.turn = float(np.vdot(self._twist_pull, self._residual))
+            self._residual -= np.float32(self.turn) * self._twist
+            self.step -= self.turn * self._by_turn
+        return self._weighted(self._residual)
+
+    def left(self) -> float:
+        """The last residual's weighted power."""
+        return float(np.vdot(self._residual, self._weighted(self._residual)))
+
+    def errors(self) -> Doubles:
+        """Of a typical view's step. Noise has slopes too, so only those count that a view shares with the next."""
+        shared = np.median(np.einsum("kvrc,kvrc->kv", self._pulls[:, 1:], self._slopes[:, :-1]), axis=1)
+        patches = np.add.reduceat(self._pulls * self._residual, np.arange(0, self.values.shape[2], _PATCH), axis=3)
+        scatter = np.sqrt(np.square(patches, dtype=np.float64).sum(axis=(2, 3)).mean(axis=1))
+        return np.asarray(np.divide(scatter, shared, out=np.full(2, np.inf), where=shared > 0))

@@ -1,0 +1,56 @@
+"""Whether the shifts that were found are the scan's own. A steady scan must stay as it is.
+
+Beam hardening, stripes and a rough geometry all pass for slow shifts, but little of them is explained that way.
+"""
+
+import math
+
+import numpy as np
+
+from ctridge.arrays import Doubles
+from ctridge.calibration.held_views import BLUR, HeldViews
+from ctridge.calibration.reprojection import Matched, Reprojection
+
+LEAST_JITTER, _LEAST_DRIFT = 0.1, 0.2  # Detector pixels rms.
+_CLEARLY = 2.0, 3.0  # Standard deviations, of jitter and of drift.
+_LEAST_GAIN = 0.15, 0.4  # What each of those must save, over the residual that is left.
+_FAR_BETTER = 2.0  # Times less change in the rows' sums.
+_ROUNDS, _ROWS = 2, 64
+
+
+def significant(found: Matched, fit: Reprojection, held: HeldViews, center: float | None) -> np.ndarray:
+    """Along the axis and across it. Once a scan is known to move, any shifts count that stand out from their errors.
+
+    `center` is the one that the scan has if it is steady.
+    """
+    pose = found.pose
+    sudden = np.diff(pose.shifts, 2, axis=0).std(axis=0) / math.sqrt(6)
+    jitters = sudden > np.maximum(_CLEARLY[0] * found.errors, LEAST_JITTER)
+    clear = jitters | (pose.shifts.std(axis=0) > np.maximum(_CLEARLY[1] * found.errors, _LEAST_DRIFT))
+    import os
+    if os.environ.get("G"): print("  rms", pose.shifts.std(axis=0).round(3), "sudden", sudden.round(3), "err", found.errors.round(3), "c", round(pose.center,2), "lean", round(np.rad2deg(pose.lean),2))
+    if not clear.any() or (clear[0] and _profiles_agree(held, pose.shifts)):
+        return np.asarray(clear)
+    moved = fit.matched(pose._replace(shifts=pose.shifts * clear), _ROUNDS, moving=False)
+    centers = {pose.center} if center is None or abs(center - pose.center) < LEAST_JITTER else {pose.center, center}
+    stills = (fit.matched(pose._replace(shifts=0 * pose.shifts, center=at), _ROUNDS, moving=False) for at in centers)
+    least = moved.cost + _LEAST_GAIN[not jitters.any()] * moved.left
+    return np.asarray(clear & all(still.cost > least for still in stills))
+
+
+def _profiles_agree(held: HeldViews, shifts: Doubles) -> bool:
+    """Whether the rows' sums change far less over the scan. An image can take up most of a drift along the axis."""
+    held = held.binned(held.height * held.heights.size / _ROWS, held.width * held.places.size / 8)
+    spare = np.abs(shifts[:, 0]).max() + held.height
+    heights = held.heights[(held.heights >= held.top + spare) & (held.heights <= held.heights[-1] - spare)]
+    if not heights.size:
+        return False
+
+    def change(shifts: Doubles) -> float:
+        slopes = held.sampled(shifts, heights, 2 * BLUR * held.height, held.width)[1].sum(axis=2, dtype=np.float64)
+        slopes -= slopes.mean(axis=0)
+        return float(np.vdot(slopes[1:], slopes[:-1]))  # Noise is not shared with the next view.
+    import os
+    if os.environ.get("G"): print("   profiles", change(0*shifts)/change(shifts*[1,0]))
+
+    return _FAR_BETTER * abs(change(shifts * [1, 0])) < change(0 * shifts)
