@@ -16,9 +16,15 @@ def grains(size, rows, seed):
 
 def core(size, rows, seed, radius=0.38):
     """A rod with pores and grains, which leaves the detector at the top and the bottom."""
-    inside = spheres(int(size * radius / 0.42), seed, int(40 * max(rows / size, 0.4) * (radius / 0.38) ** 2), 0.7 * rows / size)
+    inside = spheres(
+        int(size * radius / 0.42), seed, int(40 * max(rows / size, 0.4) * (radius / 0.38) ** 2), 0.7 * rows / size
+    )
     small = [
-        Ellipsoid(Ellipse((-0.8, 1.5)[index % 2] / size, *one.waist[1:3], *[one.half_depth * 0.25 / radius] * 2), one.z, one.half_depth * 0.25 / radius)
+        Ellipsoid(
+            Ellipse((-0.8, 1.5)[index % 2] / size, *one.waist[1:3], *[one.half_depth * 0.25 / radius] * 2),
+            one.z,
+            one.half_depth * 0.25 / radius,
+        )
         for index, one in enumerate(inside)
     ]
     return [rod(size, radius), *small]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from ctridge.calibration import levels
+from ctridge.calibration.motion import search_bytes
+from ctridge.calibration.shaking import shaking
 from ctridge.calibration.signal import rows_to_sample
 from ctridge.calibration.survey import is_surveyed, survey_bytes
 from ctridge.corrections.pipeline import Pipeline
@@ -43,9 +45,10 @@ _STAGES = (
     "check:check",
     "flaws:dead_rows",
 )
+_MISLED_BY_JITTER = ("rotation:angles", "check:center", "check:check")
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection;
-# and of the sampled rows while it surveys a cone.
+# and of the sampled rows while it surveys a cone or aligns the views.
 _COPIES = 4, 8, 14, 3
 _USUAL = Control()
 _log = logging.getLogger(__name__)
@@ -68,14 +71,22 @@ def stages(scan: Scan, control: Control = _USUAL, stored: Mapping[str, Any] | No
     known, rows = replace(known, asked=control.asked, stored=stored), _rows_to_sample(scan)
     yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
     for stage in ["levels:object_rows"] if settled else _STAGES:
-        yield (known := resolve_name(f"{__package__}.{stage}")(known))
+        try:
+            known = resolve_name(f"{__package__}.{stage}")(known)
+        except CtridgeError as error:
+            if stage in _MISLED_BY_JITTER and (seen := shaking(known, whole=True)):
+                raise CtridgeError(f"{error}\n{seen}") from None
+            raise
+        yield known
 
 
-def calibration_bytes(scan: Scan) -> int:
+def calibration_bytes(scan: Scan, asked: Container[str] = ()) -> int:
     rows, frames = min(_sample_count(scan) + 1, scan.rows), sum(part.shape[0] for part in scan.stacks.values())
     sinogram, sample = 4 * scan.views * scan.columns, 4 * frames * rows * scan.columns
     surveying = _COPIES[3] * sample + survey_bytes(scan) if is_surveyed(scan) else 0
-    return max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns, surveying)
+    aligning = _COPIES[3] * sample + search_bytes(scan) if "align" in asked else 0
+    usual = max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns)
+    return max(usual, surveying, aligning)
 
 
 def _sample_count(scan: Scan) -> int:

@@ -22,11 +22,11 @@ from ctridge.calibration.rivals import (
     rivals,
     turned,
 )
+from ctridge.calibration.shaking import JITTER, shaking
 from ctridge.errors import CtridgeError, percent
 from ctridge.facts import Calibration
 
 _POOR = 0.12
-_JITTER = 0.7  # Columns.
 _TELLING = 0.35  # The share of the residual's power that names its kind.
 _NEAR_AN_EDGE = 0.3  # Of the detector's width, from its middle.
 _log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ def check(known: Calibration) -> Calibration:
         fit = replace(fit, thorough=True)
     symptom, jitters = _symptom(fit)
     if fit.excess <= max(_POOR, 0.6 * fit.misfit) and not jitters:
-        return known
+        return known.warning(seen) if (seen := shaking(known, whole=False)) else known
     if known.origins.get("center") == "data" and abs(fit.center / known.scan.columns - 0.5) > _NEAR_AN_EDGE:
         raise CtridgeError(  # So narrow an overlap of opposite views can match by chance.
             f"With the center that was found, {percent(fit.misfit)} of the data of {known.scan.name} are unexplained.\n"
@@ -85,9 +85,10 @@ def check(known: Calibration) -> Calibration:
             f"The values of {known.scan.name} look like {known.signal}, but as such {percent(fit.misfit)} of them are "
             "unexplained.\nState what they are with --signal, and give --flats or --air; or go on with --no-check."
         )
+    advice = "Use --align." * (not known.asked.get("align")) if jitters else shaking(known, whole=True)
     return known.warning(
         f"No object explains the data well: {percent(fit.misfit)} of them are left over, and {symptom}. "
-        "ctridge info with -o shows that residual."
+        f"ctridge info with -o shows that residual. {advice}".rstrip()
     )
 
 
@@ -138,4 +139,4 @@ def _symptom(fit: Fit) -> tuple[str, bool]:
     )
     parts = shifts[:, None] * slopes, residual.mean(axis=1), residual.mean(axis=0)
     most = int(np.argmax([*(np.mean(part**2) * residual.size / power for part in parts), _TELLING]))
-    return symptoms[most], most == 0 and moved > _JITTER and fit.room > FAR_BETTER
+    return symptoms[most], most == 0 and moved > JITTER and fit.room > FAR_BETTER

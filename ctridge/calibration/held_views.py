@@ -1,6 +1,7 @@
 """All views of a scan, binned so that they fit in memory, and smooth samples of them at any shifts."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from ctridge.corrections.tilt import resampled
 from ctridge.facts import Calibration
 
 MOST_HELD, _AT_ONCE = 16_000_000, 500_000  # Values.
+_MOST_READS = 8, 40  # Of a stack whose rows cannot be read alone, and of one whose rows can.
 BLUR = 0.7  # The Gaussian's width, in sampled pixels. With less, aliasing would pass for a shift.
 
 
@@ -85,35 +87,42 @@ class HeldViews:
 
 
 def overview(known: Calibration) -> HeldViews:
-    """The whole detector. If it must be binned, that thins out its faults, and they are not corrected."""
-    scan, columns = known.scan, known.scan.columns - sum(known.unlit)
-    width = 1
-    while known.order.size * max(scan.rows // width, 1) * (columns // width) > MOST_HELD:
+    """The whole detector."""
+    scan, width = known.scan, 1
+    while known.order.size * max(scan.rows // width, 1) * (scan.columns // width) > MOST_HELD:
         width *= 2
-    if width == 1 or scan.rows <= len(known.sample.rows if known.sample else ()):
-        return strip(known, range(scan.rows), min(width, scan.rows), width)
-    height = min(width, scan.rows)
-    values = whole_views(known, known.order, runs(range(scan.rows), height)[: scan.rows // height], width)
-    if known.air_by_row:
-        edge = edge_width(values.shape[2])
-        values -= np.median([values[..., :edge], values[..., -edge:]], axis=(1, 3)).min(axis=0)[:, None]
-    return HeldViews(values, (height - 1) / 2, _left(known, width), height, width)
+    return strip(known, range(scan.rows), min(width, scan.rows), width)
 
 
 def strip(known: Calibration, rows: range, height: int, width: int) -> HeldViews:
-    """Some rows, with all corrections, in pixels of that size."""
-    lit, pipeline = slice(known.unlit[0], known.scan.columns - known.unlit[1]), Pipeline(known)
-    values = np.zeros((known.order.size, len(rows) // height, (lit.stop - lit.start) // width), np.float32)
-    for run in runs(rows[: len(rows) // height * height], rows_at_once(known)):
-        for row, sinogram in zip(run, pipeline(run).values.swapaxes(0, 1), strict=True):
+    """Some rows, in pixels of that size. Where correcting them all would take long, binning thins out their faults."""
+    rows, lit = rows[: len(rows) // height * height], slice(known.unlit[0], known.scan.columns - known.unlit[1])
+    if can_correct(known, len(rows)):
+        values = np.zeros((known.order.size, len(rows) // height, (lit.stop - lit.start) // width), np.float32)
+        for row, sinogram in corrected_rows(known, rows):
             values[:, (row - rows.start) // height] += bin_columns(sinogram[:, lit], width)
-    values /= np.float32(height * known.span)
-    return HeldViews(values, rows.start + (height - 1) / 2, _left(known, width), height, width)
+        values /= np.float32(height * known.span)
+    else:
+        values = whole_views(known, known.order, runs(rows, height), width)
+        if known.air_by_row:
+            edge = edge_width(values.shape[2])
+            values -= np.median([values[..., :edge], values[..., -edge:]], axis=(1, 3)).min(axis=0)[:, None]
+    left = lit.start - binned_center(0, lit.stop - lit.start, width) * width
+    return HeldViews(values, rows.start + (height - 1) / 2, left, height, width)
 
 
-def rows_at_once(known: Calibration) -> int:
+def can_correct(known: Calibration, rows: int) -> bool:
+    """Whether so many rows take few reads. Each may have to decode every view."""
+    reads = rows / _rows_at_once(known)
+    return reads <= _MOST_READS[known.scan.frames.reads_rows_alone]
+
+
+def corrected_rows(known: Calibration, rows: Sequence[int]) -> Iterator[tuple[int, Array]]:
+    """Each with its sinogram. Only a few are held at a time."""
+    pipeline = Pipeline(known)
+    for run in runs(rows, _rows_at_once(known)):
+        yield from zip(run, pipeline(run).values.swapaxes(0, 1), strict=True)
+
+
+def _rows_at_once(known: Calibration) -> int:
     return max(MOST_HELD // (2 * known.scan.views * known.scan.columns), 1)
-
-
-def _left(known: Calibration, width: int) -> float:
-    return known.unlit[0] - binned_center(0, known.scan.columns - sum(known.unlit), width) * width

@@ -8,7 +8,7 @@ import scipy
 
 from ctridge.arrays import Doubles
 from ctridge.calibration.held_views import BLUR, MOST_HELD, HeldViews, overview, strip
-from ctridge.calibration.neighbours import jitter_of
+from ctridge.calibration.neighbours import jitter_of, may_rise
 from ctridge.calibration.opposites import find_center
 from ctridge.calibration.reprojection import Level, Matched, Pose, Reprojection
 from ctridge.calibration.rotation import found_center
@@ -16,21 +16,21 @@ from ctridge.calibration.significance import LEAST_JITTER, significant
 from ctridge.corrections.air import air_edges
 from ctridge.corrections.robust import spread
 from ctridge.facts import Calibration
+from ctridge.scan import Scan
 
 FEWEST_COLUMNS, _ALWAYS, _FINEST = 16, 160, 640
-_FEWEST_ROWS = 8
-_ROWS, _MOST_ROWS, _CONE_ROWS = 3, 12, 10
+_ROWS, _MOST_ROWS, _CONE_ROWS, _STRIP = 3, 12, 10, 16
 _WORK = 30_000_000  # Voxels times views, beyond which fewer rows are matched.
+_MOST_RAYS = 4_000_000
+# Measured: the most copies of the held views, of the rays that are matched, and of an image as wide as the detector.
+_COPIES = 4, 20, 50
 _ROUNDS, _FEW_ROUNDS = 16, 8
 
 
 class Search:
     def __init__(self, known: Calibration) -> None:
         self._known, self._held = known, overview(known)
-        scan, columns = known.scan, known.scan.columns - sum(known.unlit)
-        self._stacked = scan.rows >= _FEWEST_ROWS and not scan.separate_rows
-        finest = min(max(_ALWAYS, 2 * known.order.size), _FINEST)
-        self._pitches = [2**power for power in range(12, -1, -1) if FEWEST_COLUMNS <= columns / 2**power <= finest]
+        self._pitches, self._stacked = _pitches(known.scan, known.order.size), may_rise(known.scan)
         self._jitter = jitter_of(self._held, self._stacked)
 
     def likeliest(self, choices: list[Doubles]) -> Doubles:
@@ -66,19 +66,31 @@ class Search:
 
     def _refined(self, angles: Doubles, pitches: list[int], rounds: int) -> tuple[Matched, Reprojection]:
         """Each pitch goes on from the last. A move of the axis goes into the center, and one of the object is dropped."""
-        pose, errors = self._start(angles), np.full(2, np.inf)
+        pose, errors, noisy = self._start(angles), np.full(2, np.inf), False
         for pitch in pitches:
             if pitch < self._held.width:
                 self._held = self._strip(pose)
             fit = Reprojection(self._held, self._level(pitch, pose), self._known.scan.source, angles, pose)
-            found = fit.matched(pose, rounds if (columns := self._known.scan.columns / pitch) <= _ALWAYS else _FEW_ROUNDS)
-            # Finer pixels, in fewer rows, may show less.
-            surer = found.errors < np.minimum(2 * errors, np.maximum(found.pose.shifts.std(axis=0), pitch) / 2)
+            columns, starts = self._known.scan.columns / pitch, [pose]
+            if pitch == pitches[0] and pose.shifts.any():  # Between few views, beads are easily taken for each other.
+                starts.append(pose._replace(shifts=0 * pose.shifts))
+            tried = ((fit.matched(one, rounds if columns <= _ALWAYS else _FEW_ROUNDS), one) for one in starts)
+            found, pose = min(tried, key=lambda pair: pair[0].cost)
+            # Finer pixels are noisier, and fewer rows may show less.
+            surer = found.errors < np.maximum(errors * [2, 1.3], LEAST_JITTER)
+            surer &= found.errors < np.maximum(found.pose.shifts.std(axis=0), pitch) / 2
+            # Once noise has won across, a still finer image only fits it, and seems sure.
+            noisy |= not surer[1] and errors[1] < np.inf
+            surer[1] &= not noisy
             errors, shifts = np.where(surer, found.errors, errors), np.where(surer, found.pose.shifts, pose.shifts)
             rigid = np.linalg.lstsq(waves(angles), shifts[:, 1])[0]
             shifts -= np.c_[np.full(len(shifts), shifts[:, 0].mean()), waves(angles) @ rigid]
             before, pose = pose, found.pose._replace(shifts=shifts, center=pose.center + rigid[0])
-            if columns > _ALWAYS / 2 and surer[1] and (shifts - before.shifts).std(axis=0).max() < LEAST_JITTER:
+            if (
+                columns > _ALWAYS / 2
+                and errors[1] < np.inf
+                and (shifts - before.shifts).std(axis=0).max() < LEAST_JITTER
+            ):
                 break
         return found._replace(pose=pose, errors=errors), fit
 
@@ -86,10 +98,9 @@ class Search:
         """As many rows as can be held at the finest pitch, where they show the most."""
         known, pitch = self._known, self._pitches[-1]
         count = MOST_HELD * pitch**2 // (known.order.size * known.scan.columns)
-        count = min(max(count, 4 * pitch), known.scan.rows)
+        count = min(count, _STRIP * pitch + 2 * math.ceil(np.abs(pose.shifts[:, 0]).max()), known.scan.rows)
         middle = self._richest(pose, count)
         first = int(np.clip(middle - count / 2, 0, known.scan.rows - count))
-        self._held = replace(self._held, values=self._held.values[:0].copy())
         return strip(known, range(first, first + count), min(pitch, count), pitch)
 
     def _detail(self, pose: Pose) -> Doubles:
@@ -115,15 +126,14 @@ class Search:
     def _level(self, pitch: int, pose: Pose) -> Level:
         known, held = self._known, self._held
         first, last = held.heights[[0, -1]]
-        afforded = int(_WORK / (known.order.size * (known.scan.columns / pitch) ** 2))
         rises, fitting = self._stacked and last > first, int((last - first) / pitch)
         leans = rises and not known.states_a_lean and fitting >= 12
         if known.scan.source.is_solid and fitting >= 6:
-            count = min(max(afforded, _CONE_ROWS), fitting)
+            count = min(_row_count(known.scan, pitch, solid=True), fitting)
             top = self._richest(pose, count * pitch) - (count - 1) * pitch / 2
             top = np.clip(top, first + pitch / 2, last - (count - 0.5) * pitch)
             return Level(pitch, top + pitch * np.arange(count), BLUR * pitch, True, rises, leans)
-        count = int(np.clip(afforded, _ROWS, _MOST_ROWS))
+        count = _row_count(known.scan, pitch, solid=False)
         thickness = BLUR * max(min(max(pitch, (last - first) / count / 4), (last - first) / 8), held.height)
         spare = min(np.abs(pose.shifts[:, 0]).mean() + 1.5 * thickness, (last - first) / 3) * rises
         inside = (held.heights >= first + spare - held.height / 2) & (held.heights <= last - spare + held.height / 2)
@@ -133,6 +143,27 @@ class Search:
             heights.append(held.heights[detail.argmax()])
             detail[np.abs(held.heights - heights[-1]) < apart] = 0
         return Level(pitch, np.sort(heights), thickness, False, rises, leans)
+
+
+def search_bytes(scan: Scan) -> int:
+    """The most that a search holds."""
+    held, most = min(scan.views * scan.rows * scan.columns, MOST_HELD), 0
+    for pitch in _pitches(scan, scan.views):
+        columns, rows = scan.columns // pitch, min(_row_count(scan, pitch, scan.source.is_solid), scan.rows)
+        most = max(most, rows * columns * (_COPIES[1] * scan.views + _COPIES[2] * columns))
+    return 4 * (_COPIES[0] * held + most)
+
+
+def _pitches(scan: Scan, views: int) -> list[int]:
+    """Coarse to fine. Few views fix no fine detail."""
+    rows = _CONE_ROWS if scan.source.is_solid else min(_ROWS, scan.rows)
+    finest = max(min(max(_ALWAYS, 2 * views), _FINEST, _MOST_RAYS / (views * rows)), 2 * FEWEST_COLUMNS)
+    return [2**power for power in range(12, -1, -1) if FEWEST_COLUMNS <= scan.columns / 2**power <= finest]
+
+
+def _row_count(scan: Scan, pitch: int, solid: bool) -> int:
+    afforded = int(_WORK / (scan.views * (scan.columns / pitch) ** 2))
+    return max(min(afforded, scan.rows // pitch), _CONE_ROWS) if solid else min(max(afforded, _ROWS), _MOST_ROWS)
 
 
 def waves(angles: Doubles) -> Doubles:

@@ -11,25 +11,33 @@ import scipy
 from ctridge.arrays import Array, Doubles, runs
 from ctridge.calibration.held_views import BLUR, HeldViews
 from ctridge.corrections.robust import NORMAL
+from ctridge.scan import Scan
 
-_COLUMNS, _ROWS, _AT_ONCE = 64, 32, 64
+_FEWEST_ROWS, _AT_ONCE = 8, 16
 _LAGS = (1, 2, 3)
 _FARTHEST = 0.4  # Of the detector, from one view to the next.
 _TO_ZERO = 0.05  # The weight that holds each shift at zero, against 1 for each pair of views.
-_CLEARLY = 2.0
 
 
-def jitter_of(held: HeldViews, rises: bool) -> Doubles:
-    """As (view, 2). Along a direction in which the pairs contradict each other, there is none."""
+def may_rise(scan: Scan) -> bool:
+    """Whether its rows could show a shift along the axis."""
+    return scan.rows >= _FEWEST_ROWS and not scan.separate_rows
+
+
+def jitter_of(held: HeldViews, rises: bool, most: int = 64, clearly: float = 2) -> Doubles:
+    """As (view, 2), from views that are binned to at `most` so many pixels each way.
+
+    Along a direction there is none unless it is `clearly` times as large as what the pairs of views disagree by.
+    """
     views, rows, columns = held.values.shape
-    pitch = held.width * math.ceil(columns / _COLUMNS)
-    height = held.height * math.ceil(rows / _ROWS) if rises else held.height * math.ceil(rows / 4)
+    pitch = held.width * math.ceil(columns / most)
+    height = held.height * math.ceil(rows / (most if rises else 4))
     held = held.binned(height, pitch)
     slopes = _slopes(held.values, rises)
     first, second = np.hstack([[np.arange(views - lag), np.arange(lag, views)] for lag in _LAGS if lag < views])
     pairs = (slice(run.start, run.stop) for run in runs(range(first.size), _AT_ONCE))
     moves = np.vstack([_moves(slopes[first[some]], slopes[second[some]], rises) for some in pairs])
-    return np.stack([_agreed(first, second, along) for along in moves.T], axis=1) * [held.height, held.width]
+    return np.stack([_agreed(first, second, along, clearly) for along in moves.T], axis=1) * [held.height, held.width]
 
 
 def _slopes(values: Array, rises: bool) -> Array:
@@ -68,7 +76,7 @@ def _peak(lines: Array, best: np.ndarray) -> Doubles:
     return np.asarray(best + (after - before) / np.maximum(2 * (2 * here - before - after), 1e-9))
 
 
-def _agreed(first: np.ndarray, second: np.ndarray, moves: Doubles) -> Doubles:
+def _agreed(first: np.ndarray, second: np.ndarray, moves: Doubles, clearly: float) -> Doubles:
     """The shifts that explain the `moves` between these views, with little weight for those that fit no others."""
     each = scipy.sparse.eye_array(second.max() + 1, format="csr")
     differences, weights = each[second] - each[first], np.ones(moves.size)
@@ -78,5 +86,9 @@ def _agreed(first: np.ndarray, second: np.ndarray, moves: Doubles) -> Doubles:
         apart = differences @ shifts - moves
         scatter = np.median(np.abs(apart)) / NORMAL
         weights = 1 / (1 + (apart / max(2 * scatter, 0.5)) ** 2)
-    sudden = np.median(np.abs(np.diff(shifts, 2))) / NORMAL / math.sqrt(6)
-    return np.asarray(shifts * (sudden > _CLEARLY * scatter))
+    return np.asarray(shifts * (suddenness(shifts) > clearly * scatter))
+
+
+def suddenness(shifts: Doubles) -> float:
+    """The standard deviation of the part that is new in every view."""
+    return float(np.median(np.abs(np.diff(shifts, 2))) / NORMAL / math.sqrt(6))

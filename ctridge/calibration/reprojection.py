@@ -16,7 +16,7 @@ from ctridge.calibration.grid import covering_size
 from ctridge.calibration.held_views import BLUR, HeldViews
 from ctridge.calibration.signal import MORE_THAN_UNEVEN_AIR, negative_share
 from ctridge.calibration.shift_steps import Steps
-from ctridge.corrections.air import air_edges
+from ctridge.corrections.air import air_edges, noise_level
 from ctridge.geometry import Beam, Source, Stack
 from ctridge.geometry.spacing import fade
 from ctridge.limits import MAX_TILT
@@ -26,6 +26,7 @@ from ctridge.solvers.fbp import FilteredBackProjection
 _STEPS = 8  # In a round, which samples the views once.
 _FLATTENING = 0.01  # τ, as a share of the image's contrast.
 _SETTLED = 0.015  # Detector pixels in a round, if none are binned.
+_OVER_MEDIAN = 1.5  # Rays through the object are noisier than the typical one.
 _MOST_LEAN = math.radians(MAX_TILT)
 
 
@@ -77,6 +78,8 @@ class Reprojection:
         self._ramp = Ramp(self._projector.layers[0].projector)
         self._response = self._ramp.response.reshape(angles.size, 1, -1) / np.float32(DATA_SHARE)
         self._floor = np.float32(-math.inf if negative_share(values) > MORE_THAN_UNEVEN_AIR else 0)
+        averaged = level.pitch / held.width * max(2 * math.sqrt(math.pi) * level.thickness / held.height, 1)
+        self._noise = _OVER_MEDIAN * noise_level(held.values[:, :: len(held.heights) // 8 + 1]) / math.sqrt(averaged)
         # What lies outside the grid can add anything smooth to a view.
         cut_off = not air_edges(held.values[:, :: len(held.heights) // 8 + 1], 1).any()
         smooth = np.linalg.qr(np.vander(np.linspace(-1, 1, self._places.size), 3))[0]
@@ -108,7 +111,12 @@ class Reprojection:
             if turn > 1 and (pose.shifts - before.shifts).std(axis=0).max() < _SETTLED * math.sqrt(level.pitch):
                 break
         left, edges = steps.left(), np.hypot(np.diff(image, axis=1)[..., :-1], np.diff(image, axis=2)[:, :-1])
-        return Matched(pose, steps.errors(), left, left + 2 * self._weight * float(edges.sum(dtype=np.float64)))
+        return Matched(
+            pose,
+            steps.errors(self._noise, level.pitch),
+            left,
+            left + 2 * self._weight * float(edges.sum(dtype=np.float64)),
+        )
 
     def _stepped(self, pose: Pose, steps: Steps) -> Pose:
         """The views are linear in a step only as far as they are blurred."""

@@ -38,7 +38,7 @@ class Steps:
 
     def pull(self, predicted: Array) -> Array:
         """Set the best `step` and `turn`. Returns the weighted residual that they leave."""
-        self._residual = predicted - self.values
+        self._predicted, self._residual = predicted, predicted - self.values
         self.step = self._solved(self._residual)
         self._residual -= self._change(self.step)
         if self._twist is not None:
@@ -51,9 +51,15 @@ class Steps:
         """The last residual's weighted power."""
         return float(np.vdot(self._residual, self._weighted(self._residual)))
 
-    def errors(self) -> Doubles:
-        """Of a typical view's step. Noise has slopes too, so only those count that a view shares with the next."""
-        shared = np.median(np.einsum("kvrc,kvrc->kv", self._pulls[:, 1:], self._slopes[:, :-1]), axis=1)
-        patches = np.add.reduceat(self._pulls * self._residual, np.arange(0, self.values.shape[2], _PATCH), axis=3)
-        scatter = np.sqrt(np.square(patches, dtype=np.float64).sum(axis=(2, 3)).mean(axis=1))
+    def errors(self, noise: float, pitch: int) -> Doubles:
+        """Of a typical view's step, down and across. `noise` is that of a ray, if it were white, and columns lie `pitch` apart.
+
+        Noise has slopes too, so only those count that a view shares with the prediction or, downwards, with the next
+        view. Rows may lie apart, and then the prediction has no slope downwards.
+        """
+        down, across = self._pulls
+        patches = np.add.reduceat(down * self._residual, np.arange(0, down.shape[2], _PATCH), axis=2)
+        scatter = [np.linalg.norm(patches), noise * np.linalg.norm(across)] / np.sqrt(len(down))
+        pairs = (down[1:], self._slopes[0, :-1]), (across, np.gradient(self._predicted, axis=2) / pitch)
+        shared = np.array([np.median(np.einsum("vrc,vrc->v", *pair)) for pair in pairs])
         return np.asarray(np.divide(scatter, shared, out=np.full(2, np.inf), where=shared > 0))

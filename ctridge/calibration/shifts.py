@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ctridge.arrays import Doubles, runs
+from ctridge.arrays import Doubles
 from ctridge.block import Block
 from ctridge.calibration import rotation
-from ctridge.calibration.held_views import rows_at_once
+from ctridge.calibration.held_views import can_correct, corrected_rows
 from ctridge.calibration.motion import FEWEST_COLUMNS, Search, waves
 from ctridge.calibration.reprojection import Pose
 from ctridge.corrections.align import LOBES, moved, taps
@@ -15,6 +15,7 @@ from ctridge.corrections.pipeline import Pipeline, sampled
 from ctridge.errors import CtridgeError
 from ctridge.facts import Calibration
 from ctridge.geometry.angles import even_angles
+from ctridge.readers.shifts import aligned
 
 _FEWEST_VIEWS = 6
 _BY_CHANCE = 3.0  # Times the shifts' rms: the most by which their mean may have moved a stated axis.
@@ -27,7 +28,9 @@ def angles(known: Calibration) -> Calibration:
         return known
     search, scan, (first, last) = Search(known), known.scan, known.order[[0, -1]]
     turns = (360, -360) if scan.source.distance else (180, 360)
-    choices = [even_angles(last + 1 - first, 0, turn, end)[known.order - first] for turn in turns for end in (False, True)]
+    choices = [
+        even_angles(last + 1 - first, 0, turn, end)[known.order - first] for turn in turns for end in (False, True)
+    ]
     pose = search.pose(search.likeliest(choices))
     return known.found(angles=rotation.angles(_with(known, pose.shifts)).angles)
 
@@ -69,21 +72,29 @@ def _with(known: Calibration, found: Doubles) -> Calibration:
     """`found` is of the views that are kept, by ascending angle."""
     if not found.any():
         return known
-    in_file = np.zeros((known.scan.views, 2))
-    in_file[known.order] = found = found.round(4)
-    steady = _steady_rows(replace(known, center=known.center or known.fitted_center), found) if found[:, 0].any() else None
-    return known.mending("align", float(np.sqrt(np.square(found).sum(axis=1).mean())), shifts=in_file, steady=steady)
+    found, centered = found.round(4), replace(known, center=known.center or known.fitted_center)
+    steady = _steady_rows(centered, found) if found[:, 0].any() else None
+    size = float(np.sqrt(np.square(found).sum(axis=1).mean()))
+    return known.mending("align", size, shifts=_in_file(known, found), steady=steady)
 
 
 def _steady_rows(known: Calibration, found: Doubles) -> Block:
     """The sampled rows, aligned. All the rows that they draw on might not fit in memory at once."""
-    tops, shares = taps(found[:, 0], LOBES[0])
-    sources = np.array(known.rows)[:, None, None] + tops[:, None] + np.arange(shares.shape[1])
-    sources, pipeline, own = sources.clip(0, known.scan.rows - 1), Pipeline(known), sampled(known)
-    values = np.zeros_like(own.values)
-    for run in runs(np.unique(sources).tolist(), rows_at_once(known)):
-        for row, sinogram in zip(run, pipeline(run).values.swapaxes(0, 1), strict=True):
+    scan, own, (tops, shares) = known.scan, sampled(known), taps(found[:, 0], LOBES[0])
+    sources = (np.array(known.rows)[:, None, None] + tops[:, None] + np.arange(shares.shape[1])).clip(0, scan.rows - 1)
+    needed, values = np.unique(sources).tolist(), np.zeros_like(own.values)
+    if can_correct(known, len(needed)) or scan.frames.order != (0, 1, 2) or scan.frames.chunk_shape[0] > 1:
+        for row, sinogram in corrected_rows(known, needed):
             weights = (shares * (sources == row)).sum(axis=2)
             for index in np.flatnonzero(weights.any(axis=1)):
                 values[:, index] += weights[index, :, None] * sinogram
+    else:  # Moving the readings instead takes one pass over the views.
+        level = aligned(replace(scan, shifts=_in_file(known, found * [-1, 0])))
+        values = Pipeline(replace(known, scan=level, sample=None))(known.rows).values
     return replace(own, values=moved(values, found * [0, 1], range(len(known.rows))))
+
+
+def _in_file(known: Calibration, found: Doubles) -> Doubles:
+    shifts = np.zeros((known.scan.views, 2))
+    shifts[known.order] = found
+    return shifts

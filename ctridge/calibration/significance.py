@@ -27,8 +27,6 @@ def significant(found: Matched, fit: Reprojection, held: HeldViews, center: floa
     sudden = np.diff(pose.shifts, 2, axis=0).std(axis=0) / math.sqrt(6)
     jitters = sudden > np.maximum(_CLEARLY[0] * found.errors, LEAST_JITTER)
     clear = jitters | (pose.shifts.std(axis=0) > np.maximum(_CLEARLY[1] * found.errors, _LEAST_DRIFT))
-    import os
-    if os.environ.get("G"): print("  rms", pose.shifts.std(axis=0).round(3), "sudden", sudden.round(3), "err", found.errors.round(3), "c", round(pose.center,2), "lean", round(np.rad2deg(pose.lean),2))
     if not clear.any() or (clear[0] and _profiles_agree(held, pose.shifts)):
         return np.asarray(clear)
     moved = fit.matched(pose._replace(shifts=pose.shifts * clear), _ROUNDS, moving=False)
@@ -50,7 +48,5 @@ def _profiles_agree(held: HeldViews, shifts: Doubles) -> bool:
         slopes = held.sampled(shifts, heights, 2 * BLUR * held.height, held.width)[1].sum(axis=2, dtype=np.float64)
         slopes -= slopes.mean(axis=0)
         return float(np.vdot(slopes[1:], slopes[:-1]))  # Noise is not shared with the next view.
-    import os
-    if os.environ.get("G"): print("   profiles", change(0*shifts)/change(shifts*[1,0]))
 
     return _FAR_BETTER * abs(change(shifts * [1, 0])) < change(0 * shifts)

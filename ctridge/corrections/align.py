@@ -31,7 +31,9 @@ def align(block: Block, known: Calibration) -> Block:
     weights = None if block.weights is None else moved(block.weights, shifts, kept, (1, 1))
     down, across = (
         np.abs(2 * (np.array(places) + shifts[:, [axis]]) + 1 - count) <= count
-        for axis, (places, count) in enumerate([(rows, known.scan.rows), (range(known.scan.columns), known.scan.columns)])
+        for axis, (places, count) in enumerate(
+            [(rows, known.scan.rows), (range(known.scan.columns), known.scan.columns)]
+        )
     )
     if not (down.all() and across.all()):
         weights = (down[:, :, None] & across[:, None]) * (np.float32(1) if weights is None else weights)
