@@ -18,7 +18,8 @@ from ctridge.corrections.robust import spread
 from ctridge.facts import Calibration
 from ctridge.scan import Scan
 
-FEWEST_COLUMNS, _ALWAYS, _FINEST = 16, 160, 640
+FEWEST_COLUMNS, _ALWAYS = 16, 160  # Columns that are matched.
+_FINEST = 640, 320  # The same of separate rows, and of a cone.
 _ROWS, _MOST_ROWS, _CONE_ROWS, _STRIP = 3, 12, 10, 16
 _WORK = 30_000_000  # Voxels times views, beyond which fewer rows are matched.
 _MOST_RAYS = 4_000_000
@@ -65,32 +66,29 @@ class Search:
         return self._held.left + pitch * float(np.median(found))
 
     def _refined(self, angles: Doubles, pitches: list[int], rounds: int) -> tuple[Matched, Reprojection]:
-        """Each pitch goes on from the last. A move of the axis goes into the center, and one of the object is dropped."""
+        """Each pitch goes on from the last. Where it is in doubt whether that helped, it tries both ways."""
         pose, errors, noisy = self._start(angles), np.full(2, np.inf), False
+        # Between few views, beads are easily taken for each other.
+        doubts = [pose._replace(shifts=0 * pose.shifts)] * bool(pose.shifts.any())
         for pitch in pitches:
             if pitch < self._held.width:
                 self._held = self._strip(pose)
             fit = Reprojection(self._held, self._level(pitch, pose), self._known.scan.source, angles, pose)
-            columns, starts = self._known.scan.columns / pitch, [pose]
-            if pitch == pitches[0] and pose.shifts.any():  # Between few views, beads are easily taken for each other.
-                starts.append(pose._replace(shifts=0 * pose.shifts))
-            tried = ((fit.matched(one, rounds if columns <= _ALWAYS else _FEW_ROUNDS), one) for one in starts)
-            found, pose = min(tried, key=lambda pair: pair[0].cost)
+            fine = self._known.scan.columns / pitch
+            tried = ((fit.matched(one, rounds if fine <= _ALWAYS else _FEW_ROUNDS), one) for one in (pose, *doubts))
+            found, before = min(tried, key=lambda pair: pair[0].cost)
             # Finer pixels are noisier, and fewer rows may show less.
-            surer = found.errors < np.maximum(errors * [2, 1.3], LEAST_JITTER)
-            surer &= found.errors < np.maximum(found.pose.shifts.std(axis=0), pitch) / 2
+            sizes = np.maximum(found.pose.shifts.std(axis=0), pitch)
+            surer = found.errors < np.minimum(np.maximum(errors * [2, 1.3], LEAST_JITTER), sizes / 2)
             # Once noise has won across, a still finer image only fits it, and seems sure.
             noisy |= not surer[1] and errors[1] < np.inf
             surer[1] &= not noisy
-            errors, shifts = np.where(surer, found.errors, errors), np.where(surer, found.pose.shifts, pose.shifts)
-            rigid = np.linalg.lstsq(waves(angles), shifts[:, 1])[0]
-            shifts -= np.c_[np.full(len(shifts), shifts[:, 0].mean()), waves(angles) @ rigid]
-            before, pose = pose, found.pose._replace(shifts=shifts, center=pose.center + rigid[0])
-            if (
-                columns > _ALWAYS / 2
-                and errors[1] < np.inf
-                and (shifts - before.shifts).std(axis=0).max() < LEAST_JITTER
-            ):
+            errors = np.where(surer, found.errors, errors)
+            pose = _gauged(found.pose._replace(shifts=np.where(surer, found.pose.shifts, before.shifts)), angles)
+            unsure = surer[0] and errors[0] > pose.shifts[:, 0].std() / 8 and fine <= _ALWAYS / 2
+            doubts = [pose._replace(shifts=np.c_[before.shifts[:, 0], pose.shifts[:, 1]])] * bool(unsure)
+            moved = (pose.shifts - before.shifts).std(axis=0).max()
+            if fine > _ALWAYS / 2 and errors[1] < np.inf and moved < LEAST_JITTER and (surer[0] or not self._stacked):
                 break
         return found._replace(pose=pose, errors=errors), fit
 
@@ -145,6 +143,13 @@ class Search:
         return Level(pitch, np.sort(heights), thickness, False, rises, leans)
 
 
+def _gauged(pose: Pose, angles: Doubles) -> Pose:
+    """A move of the axis goes into the center. One of the object cannot be told, and is dropped."""
+    rigid = np.linalg.lstsq(waves(angles), pose.shifts[:, 1])[0]
+    shifts = pose.shifts - np.c_[np.full(angles.size, pose.shifts[:, 0].mean()), waves(angles) @ rigid]
+    return pose._replace(shifts=shifts, center=pose.center + rigid[0])
+
+
 def search_bytes(scan: Scan) -> int:
     """The most that a search holds."""
     held, most = min(scan.views * scan.rows * scan.columns, MOST_HELD), 0
@@ -157,7 +162,9 @@ def search_bytes(scan: Scan) -> int:
 def _pitches(scan: Scan, views: int) -> list[int]:
     """Coarse to fine. Few views fix no fine detail."""
     rows = _CONE_ROWS if scan.source.is_solid else min(_ROWS, scan.rows)
-    finest = max(min(max(_ALWAYS, 2 * views), _FINEST, _MOST_RAYS / (views * rows)), 2 * FEWEST_COLUMNS)
+    finest = max(
+        min(max(_ALWAYS, 2 * views), _FINEST[scan.source.is_solid], _MOST_RAYS / (views * rows)), 2 * FEWEST_COLUMNS
+    )
     return [2**power for power in range(12, -1, -1) if FEWEST_COLUMNS <= scan.columns / 2**power <= finest]
 
 

@@ -58,16 +58,22 @@ def _moves(first: Array, second: Array, rises: bool) -> Doubles:
         return np.asarray(scipy.fft.rfft2(values, shape))
 
     def by_move(product: np.ndarray) -> Array:
-        return np.asarray(scipy.fft.irfft2(product, shape)[:, down[:, None], across])
+        return np.asarray(scipy.fft.irfft2(product, shape)[..., down[:, None], across])
 
-    seen, powers = spectrum(np.ones(size, np.float32)), [spectrum((one**2).sum(axis=1)) for one in (first, second)]
-    power = by_move(powers[0].conj() * seen + seen.conj() * powers[1])
-    likeness = by_move((spectrum(first).conj() * spectrum(second)).sum(axis=1))
-    # A narrow overlap matches by chance more easily.
-    likeness /= power + 0.1 * power.max(axis=(1, 2), keepdims=True) + 1e-30
-    pairs, best = np.arange(len(first)), likeness.reshape(len(first), -1).argmax(axis=1)
-    row, column = np.unravel_index(best, likeness.shape[1:])
-    return np.c_[_peak(likeness[pairs, :, column], row), _peak(likeness[pairs, row], column)] - reach
+    seen = spectrum(np.ones(size, np.float32))
+    powers = by_move(spectrum(first**2).conj() * seen + seen.conj() * spectrum(second**2))
+    products = by_move(spectrum(first).conj() * spectrum(second))
+    both = _likeness(products.sum(axis=1), powers.sum(axis=1))
+    pairs, column = np.arange(len(first)), both.max(axis=1).argmax(axis=1)
+    # Upright edges match best where the views overlap most, so only the slopes downwards may choose the row.
+    downwards = _likeness(products[:, 0], powers[:, 0])[pairs, :, column]
+    row = downwards.argmax(axis=1)
+    return np.asarray(np.c_[_peak(downwards, row), _peak(both[pairs, row], column)] - reach)
+
+
+def _likeness(products: Array, powers: Array) -> Array:
+    """A narrow overlap matches by chance more easily."""
+    return np.asarray(products / (powers + 0.1 * powers.max(axis=(1, 2), keepdims=True) + 1e-30))
 
 
 def _peak(lines: Array, best: np.ndarray) -> Doubles:

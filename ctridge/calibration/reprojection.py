@@ -14,8 +14,8 @@ import numpy as np
 from ctridge.arrays import Array, Doubles
 from ctridge.calibration.grid import covering_size
 from ctridge.calibration.held_views import BLUR, HeldViews
-from ctridge.calibration.signal import MORE_THAN_UNEVEN_AIR, negative_share
 from ctridge.calibration.shift_steps import Steps
+from ctridge.calibration.signal import MORE_THAN_UNEVEN_AIR, negative_share
 from ctridge.corrections.air import air_edges, noise_level
 from ctridge.geometry import Beam, Source, Stack
 from ctridge.geometry.spacing import fade
@@ -137,7 +137,7 @@ class Reprojection:
         heights, along = (level.heights - pose.pivot).astype("f4")[:, None], (self._places - pose.center).astype("f4")
         shifts = pose.shifts.astype("f4")[..., None, None]
         across, down = along + shifts[:, 1] + heights * pose.lean, heights + shifts[:, 0] - along * pose.lean
-        weights = fade(_inside(across, held.places - pose.center) / (3 * level.pitch))
+        weights = fade(_inside(across, held.places - pose.center) / (3 * level.pitch)).astype(np.float32)
         if level.rises:
             weights *= fade(_inside(down, held.heights - pose.pivot) / level.thickness - 0.5)
         views[1] *= level.rises

@@ -52,7 +52,7 @@ class Steps:
         return float(np.vdot(self._residual, self._weighted(self._residual)))
 
     def errors(self, noise: float, pitch: int) -> Doubles:
-        """Of a typical view's step, down and across. `noise` is that of a ray, if it were white, and columns lie `pitch` apart.
+        """Of a typical view's step, down and across. A ray has that `noise`, and columns lie `pitch` apart.
 
         Noise has slopes too, so only those count that a view shares with the prediction or, downwards, with the next
         view. Rows may lie apart, and then the prediction has no slope downwards.

@@ -60,12 +60,12 @@ def _can_align(known: Calibration) -> bool:
 
 
 def _about_stated_center(pose: Pose, known: Calibration) -> Doubles:
-    """The shifts' own mean moves the axis a little, and is undone too. A center that is far off is left to the check."""
+    """The shifts' own mean moves the axis a little, and is undone too. A center far off is left to the check."""
     off, moves = pose.center - known.center_at(pose.pivot), waves(known.ascending)[:, 1:]
     if abs(off) > _BY_CHANCE * pose.shifts[:, 1].std():
         return pose.shifts
     across = pose.shifts[:, 1] + off
-    return np.c_[pose.shifts[:, 0], across - moves @ np.linalg.lstsq(moves, across)[0]]
+    return np.column_stack([pose.shifts[:, 0], across - moves @ np.linalg.lstsq(moves, across)[0]])
 
 
 def _with(known: Calibration, found: Doubles) -> Calibration:

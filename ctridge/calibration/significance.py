@@ -27,7 +27,7 @@ def significant(found: Matched, fit: Reprojection, held: HeldViews, center: floa
     sudden = np.diff(pose.shifts, 2, axis=0).std(axis=0) / math.sqrt(6)
     jitters = sudden > np.maximum(_CLEARLY[0] * found.errors, LEAST_JITTER)
     clear = jitters | (pose.shifts.std(axis=0) > np.maximum(_CLEARLY[1] * found.errors, _LEAST_DRIFT))
-    if not clear.any() or (clear[0] and _profiles_agree(held, pose.shifts)):
+    if not clear.any() or (clear[0] and _row_sums_agree(held, pose.shifts)):
         return np.asarray(clear)
     moved = fit.matched(pose._replace(shifts=pose.shifts * clear), _ROUNDS, moving=False)
     centers = {pose.center} if center is None or abs(center - pose.center) < LEAST_JITTER else {pose.center, center}
@@ -36,17 +36,16 @@ def significant(found: Matched, fit: Reprojection, held: HeldViews, center: floa
     return np.asarray(clear & all(still.cost > least for still in stills))
 
 
-def _profiles_agree(held: HeldViews, shifts: Doubles) -> bool:
-    """Whether the rows' sums change far less over the scan. An image can take up most of a drift along the axis."""
+def _row_sums_agree(held: HeldViews, shifts: Doubles) -> bool:
+    """Whether they change far less over the scan. An image can take up most of a drift along the axis."""
     held = held.binned(held.height * held.heights.size / _ROWS, held.width * held.places.size / 8)
     spare = np.abs(shifts[:, 0]).max() + held.height
     heights = held.heights[(held.heights >= held.top + spare) & (held.heights <= held.heights[-1] - spare)]
-    if not heights.size:
-        return False
 
     def change(shifts: Doubles) -> float:
         slopes = held.sampled(shifts, heights, 2 * BLUR * held.height, held.width)[1].sum(axis=2, dtype=np.float64)
         slopes -= slopes.mean(axis=0)
-        return float(np.vdot(slopes[1:], slopes[:-1]))  # Noise is not shared with the next view.
+        means = slopes[1:] + slopes[:-1]  # Two views hold half the noise, and as much of a drift.
+        return float(np.vdot(means, means))
 
-    return _FAR_BETTER * abs(change(shifts * [1, 0])) < change(0 * shifts)
+    return bool(heights.size) and _FAR_BETTER * change(shifts * [1, 0]) < change(0 * shifts)

@@ -1,6 +1,5 @@
 """Views that jitter or drift. Each is moved back by the shift that calibration found for it."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +19,7 @@ def rows_shifted(known: Calibration) -> int:
     """How far from its own row a slice reads."""
     if known.shifts is None or not known.shifts[:, 0].any():
         return 0
-    return math.floor(np.abs(known.shifts[:, 0]).max()) + LOBES[0]
+    return int(np.abs(known.shifts[:, 0]).max()) + LOBES[0]
 
 
 def align(block: Block, known: Calibration) -> Block:
@@ -47,7 +46,7 @@ def moved(values: Array, shifts: Doubles, rows: range, lobes: tuple[int, int] = 
     heights, places = np.arange(len(rows) + downs.shape[1] - 1), np.arange(values.shape[2] + acrosses.shape[1] - 1)
     for view, top, down, left, across, out in zip(values, tops, downs, lefts, acrosses, result, strict=True):
         lines = view.take(rows.start + top + heights, axis=0, mode="clip")
-        lines = sum(share * lines[tap : tap + len(rows)] for tap, share in enumerate(down))
+        lines = np.asarray(sum(share * lines[tap : tap + len(rows)] for tap, share in enumerate(down)))
         lines = scipy.ndimage.correlate1d(lines.take(left + places, axis=1, mode="clip"), across)
         out[:] = lines[:, across.size // 2 :][:, : out.shape[1]]
     return result
