@@ -8,7 +8,7 @@ import scipy
 
 from ctridge.arrays import Doubles
 from ctridge.calibration.held_views import BLUR, MOST_HELD, HeldViews, overview, strip
-from ctridge.calibration.neighbours import jitter_of, may_rise
+from ctridge.calibration.neighbours import jitter_of, may_rise, suddenness
 from ctridge.calibration.opposites import find_center
 from ctridge.calibration.reprojection import Level, Matched, Pose, Reprojection
 from ctridge.calibration.rotation import found_center
@@ -25,6 +25,7 @@ _WORK = 30_000_000  # Voxels times views, beyond which fewer rows are matched.
 _MOST_RAYS = 4_000_000
 # Measured: the most copies of the held views, of the rays that are matched, and of an image as wide as the detector.
 _COPIES = 4, 20, 50
+_NEARLY_FULL = 300.0  # Degrees. On less, the axis must lie near the detector's middle.
 _ROUNDS, _FEW_ROUNDS = 16, 8
 
 
@@ -38,12 +39,17 @@ class Search:
         """Of these lists of angles, that which explains the views best at a coarse pitch."""
         count = 2 if self._known.scan.source.is_solid else 3
         pitches = [pitch for pitch in self._pitches[:count] if pitch >= self._held.width] or self._pitches[:1]
-        return min(choices, key=lambda angles: self._refined(angles, pitches, _FEW_ROUNDS)[0].left)
+        poses = [self._refined(angles, pitches, _FEW_ROUNDS)[0].pose for angles in choices]
+        level, source = self._level(pitches[-1], poses[0]), self._known.scan.source
+        left = [
+            Reprojection(self._held, level, source, angles, pose).scored(pose).left
+            for angles, pose in zip(choices, poses, strict=True)
+        ]
+        return choices[int(np.argmin(left))]
 
     def pose(self, angles: Doubles) -> Pose:
         """The shifts are zero along a direction in which they are not significant."""
-        found, fit = self._refined(angles, self._pitches, _ROUNDS)
-        known = self._known
+        known, (found, fit) = self._known, self._refined(angles, self._pitches, _ROUNDS)
         ends = known.center or (known.angles is not None and found_center(known))
         center = replace(known, center=ends).center_at(found.pose.pivot) if ends else None
         return found.pose._replace(shifts=found.pose.shifts * significant(found, fit, self._held, center))
@@ -59,38 +65,52 @@ class Search:
         pitch, distance = max(self._pitches[:3][-1], self._held.width), self._known.scan.source.distance
         level, order = self._level(pitch, pose), np.argsort(angles)
         values = self._held.sampled(pose.shifts, level.heights, level.thickness, pitch)[0, order]
-        if np.ptp(angles) < 300 or air_edges(values).all():
+        if np.ptp(angles) < _NEARLY_FULL or air_edges(values).all():
             return pose.center
         rows = values.swapaxes(0, 1)[spread(level.heights.size, 5)]
         found = [find_center(row, angles[order], distance and distance / pitch, truncated=True).center for row in rows]
         return self._held.left + pitch * float(np.median(found))
 
     def _refined(self, angles: Doubles, pitches: list[int], rounds: int) -> tuple[Matched, Reprojection]:
-        """Each pitch goes on from the last. Where it is in doubt whether that helped, it tries both ways."""
+        """Each pitch goes on from the last. Where it is in doubt whether that helped, it tries both ways.
+
+        Also returns the finest fit that told anything.
+        """
         pose, errors, noisy = self._start(angles), np.full(2, np.inf), False
+        best, changes = None, []
         # Between few views, beads are easily taken for each other.
         doubts = [pose._replace(shifts=0 * pose.shifts)] * bool(pose.shifts.any())
+        off = self._held.places.mean() - pose.center
+        if self._known.center and np.ptp(angles) < _NEARLY_FULL and abs(off) > pitches[0]:  # It may be wrong.
+            doubts.append(pose._replace(shifts=pose.shifts + np.array([0, off])))
         for pitch in pitches:
             if pitch < self._held.width:
                 self._held = self._strip(pose)
             fit = Reprojection(self._held, self._level(pitch, pose), self._known.scan.source, angles, pose)
-            fine = self._known.scan.columns / pitch
-            tried = ((fit.matched(one, rounds if fine <= _ALWAYS else _FEW_ROUNDS), one) for one in (pose, *doubts))
+            columns = self._known.scan.columns / pitch
+            fine, most = columns > _ALWAYS / 2, rounds if columns <= _ALWAYS else _FEW_ROUNDS
+            tried = ((fit.matched(one, most), one) for one in (pose, *doubts))
             found, before = min(tried, key=lambda pair: pair[0].cost)
             # Finer pixels are noisier, and fewer rows may show less.
             sizes = np.maximum(found.pose.shifts.std(axis=0), pitch)
             surer = found.errors < np.minimum(np.maximum(errors * [2, 1.3], LEAST_JITTER), sizes / 2)
-            # Once noise has won across, a still finer image only fits it, and seems sure.
-            noisy |= not surer[1] and errors[1] < np.inf
+            # Where noise wins, the image fits it and seems sure. But the shifts then change more from pitch to pitch.
+            changes.append(suddenness(found.pose.shifts[:, 1] - before.shifts[:, 1]))
+            grows = fine and len(changes) > 2 and changes[-1] > max(1.3 * changes[-2], LEAST_JITTER)
+            noisy |= errors[1] < np.inf and (grows or not surer[1])
             surer[1] &= not noisy
+            if noisy and not self._stacked:
+                break
+            best = fit if surer.any() or not best else best
             errors = np.where(surer, found.errors, errors)
             pose = _gauged(found.pose._replace(shifts=np.where(surer, found.pose.shifts, before.shifts)), angles)
-            unsure = surer[0] and errors[0] > pose.shifts[:, 0].std() / 8 and fine <= _ALWAYS / 2
+            unsure = surer[0] and errors[0] > pose.shifts[:, 0].std() / 8 and not fine
             doubts = [pose._replace(shifts=np.c_[before.shifts[:, 0], pose.shifts[:, 1]])] * bool(unsure)
-            moved = (pose.shifts - before.shifts).std(axis=0).max()
-            if fine > _ALWAYS / 2 and errors[1] < np.inf and moved < LEAST_JITTER and (surer[0] or not self._stacked):
+            settled = (pose.shifts - before.shifts).std(axis=0).max() < LEAST_JITTER / 2
+            if fine and settled and errors[1] < np.inf and (surer[0] or not self._stacked):
                 break
-        return found._replace(pose=pose, errors=errors), fit
+        assert best
+        return found._replace(pose=pose, errors=errors), best
 
     def _strip(self, pose: Pose) -> HeldViews:
         """As many rows as can be held at the finest pitch, where they show the most."""

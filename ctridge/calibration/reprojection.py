@@ -24,6 +24,7 @@ from ctridge.projection.projector import Projector
 from ctridge.solvers.fbp import FilteredBackProjection
 
 _STEPS = 8  # In a round, which samples the views once.
+_SCORING_ROUNDS = 2
 _FLATTENING = 0.01  # τ, as a share of the image's contrast.
 _SETTLED = 0.015  # Detector pixels in a round, if none are binned.
 _OVER_MEDIAN = 1.5  # Rays through the object are noisier than the typical one.
@@ -71,7 +72,7 @@ class Reprojection:
         from ctridge.solvers.misfit import DATA_SHARE, Ramp  # Imports numba.
 
         self._held, self._level = held.binned(level.thickness / BLUR / 2, level.pitch / 2), level
-        self._upright, self._lean, self._weight = self._held, 0.0, 0.0
+        self._upright, self._lean, self._weight, self._center = self._held, 0.0, 0.0, pose.center
         values = self._views(pose)[0]
         self._places = self._held.left + level.pitch * np.arange(values.shape[2], dtype=np.float64)
         self._projector = Projector(self._beam(values, source.scaled(level.pitch), angles, pose), 1)
@@ -118,6 +119,9 @@ class Reprojection:
             left + 2 * self._weight * float(edges.sum(dtype=np.float64)),
         )
 
+    def scored(self, pose: Pose) -> Matched:
+        return self.matched(pose, _SCORING_ROUNDS, moving=False)
+
     def _stepped(self, pose: Pose, steps: Steps) -> Pose:
         """The views are linear in a step only as far as they are blurred."""
         level = self._level
@@ -130,11 +134,12 @@ class Reprojection:
     def _views(self, pose: Pose) -> Array:
         if pose.lean != self._lean:
             self._upright, self._lean = self._held.upright(pose.lean, pose.pivot, pose.center), pose.lean
-        return self._upright.sampled(pose.shifts, self._level.heights, self._level.thickness, self._level.pitch)
+        shifts = pose.shifts + np.array([0, pose.center - self._center])  # The beam keeps the first center.
+        return self._upright.sampled(shifts, self._level.heights, self._level.thickness, self._level.pitch)
 
     def _steps(self, pose: Pose, moving: bool) -> Steps:
         level, held, views = self._level, self._held, self._views(pose)
-        heights, along = (level.heights - pose.pivot).astype("f4")[:, None], (self._places - pose.center).astype("f4")
+        heights, along = (level.heights - pose.pivot).astype("f4")[:, None], (self._places - self._center).astype("f4")
         shifts = pose.shifts.astype("f4")[..., None, None]
         across, down = along + shifts[:, 1] + heights * pose.lean, heights + shifts[:, 0] - along * pose.lean
         weights = fade(_inside(across, held.places - pose.center) / (3 * level.pitch)).astype(np.float32)

@@ -13,9 +13,10 @@ from ctridge.calibration.reprojection import Matched, Reprojection
 
 LEAST_JITTER, _LEAST_DRIFT = 0.1, 0.2  # Detector pixels rms.
 _CLEARLY = 2.0, 3.0  # Standard deviations, of jitter and of drift.
-_LEAST_GAIN = 0.15, 0.4  # What each of those must save, over the residual that is left.
+# What shifts must save, over the residual that they leave. Jitter saves more by chance the fewer the views are.
+_JITTER_GAIN, _FEW_VIEWS_GAIN, _DRIFT_GAIN = 0.05, 6.0, 0.4
 _FAR_BETTER = 2.0  # Times less change in the rows' sums.
-_ROUNDS, _ROWS = 2, 64
+_ROWS = 64
 
 
 def significant(found: Matched, fit: Reprojection, held: HeldViews, center: float | None) -> np.ndarray:
@@ -29,10 +30,11 @@ def significant(found: Matched, fit: Reprojection, held: HeldViews, center: floa
     clear = jitters | (pose.shifts.std(axis=0) > np.maximum(_CLEARLY[1] * found.errors, _LEAST_DRIFT))
     if not clear.any() or (clear[0] and _row_sums_agree(held, pose.shifts)):
         return np.asarray(clear)
-    moved = fit.matched(pose._replace(shifts=pose.shifts * clear), _ROUNDS, moving=False)
+    moved = fit.scored(pose._replace(shifts=pose.shifts * clear))
     centers = {pose.center} if center is None or abs(center - pose.center) < LEAST_JITTER else {pose.center, center}
-    stills = (fit.matched(pose._replace(shifts=0 * pose.shifts, center=at), _ROUNDS, moving=False) for at in centers)
-    least = moved.cost + _LEAST_GAIN[not jitters.any()] * moved.left
+    stills = (fit.scored(pose._replace(shifts=0 * pose.shifts, center=at)) for at in centers)
+    by_chance = max(_JITTER_GAIN, _FEW_VIEWS_GAIN / len(pose.shifts))
+    least = moved.cost + (by_chance if jitters.any() else _DRIFT_GAIN) * moved.left
     return np.asarray(clear & all(still.cost > least for still in stills))
 
 
