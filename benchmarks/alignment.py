@@ -106,7 +106,7 @@ def clean(seeds: range) -> None:
 def main() -> None:
     logging.disable()
     if "clean" in sys.argv:
-        return clean(range(1000, 1200))
+        return clean(range(2000, 2200))
     print("| Scan | Left along | Left across | Best peer | CPU time | Steady scan's change |\n" + "|---" * 6 + "|")
     for name, steady, shaky, shifts in real() if "real" in sys.argv else simulated():
         started = time.process_time()

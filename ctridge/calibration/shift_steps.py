@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+import scipy
 
 from ctridge.arrays import Array, Doubles
 
@@ -60,6 +61,8 @@ class Steps:
         down, across = self._pulls
         patches = np.add.reduceat(down * self._residual, np.arange(0, down.shape[2], _PATCH), axis=2)
         scatter = [np.linalg.norm(patches), noise * np.linalg.norm(across)] / np.sqrt(len(down))
-        pairs = (down[1:], self._slopes[0, :-1]), (across, np.gradient(self._predicted, axis=2) / pitch)
+        # The prediction's finest detail may be the view's own noise.
+        smooth = scipy.ndimage.gaussian_filter1d(self._predicted, 1.0, axis=2, order=1, mode="nearest") / pitch
+        pairs = (down[1:], self._slopes[0, :-1]), (across, smooth)
         shared = np.array([np.median(np.einsum("vrc,vrc->v", *pair)) for pair in pairs])
         return np.asarray(np.divide(scatter, shared, out=np.full(2, np.inf), where=shared > 0))

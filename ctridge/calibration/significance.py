@@ -12,9 +12,10 @@ from ctridge.calibration.held_views import BLUR, HeldViews
 from ctridge.calibration.reprojection import Matched, Reprojection
 
 LEAST_JITTER, _LEAST_DRIFT = 0.1, 0.2  # Detector pixels rms.
-_CLEARLY = 2.0, 3.0  # Standard deviations, of jitter and of drift.
+_CLEARLY = 1.7, 3.0  # Standard deviations, of jitter and of drift.
 # What shifts must save, over the residual that they leave. Jitter saves more by chance the fewer the views are.
 _JITTER_GAIN, _FEW_VIEWS_GAIN, _DRIFT_GAIN = 0.05, 6.0, 0.4
+_JITTER_SHARE, _DRIFT_SHARE = 0.03, 0.06  # The same over the whole cost, for data with hardly any residual.
 _FAR_BETTER = 2.0  # Times less change in the rows' sums.
 _ROWS = 64
 
@@ -34,7 +35,8 @@ def significant(found: Matched, fit: Reprojection, held: HeldViews, center: floa
     centers = {pose.center} if center is None or abs(center - pose.center) < LEAST_JITTER else {pose.center, center}
     stills = (fit.scored(pose._replace(shifts=0 * pose.shifts, center=at)) for at in centers)
     by_chance = max(_JITTER_GAIN, _FEW_VIEWS_GAIN / len(pose.shifts))
-    least = moved.cost + (by_chance if jitters.any() else _DRIFT_GAIN) * moved.left
+    gain, share = (by_chance, _JITTER_SHARE) if jitters.any() else (_DRIFT_GAIN, _DRIFT_SHARE)
+    least = moved.cost + max(gain * moved.left, share * moved.cost)
     return np.asarray(clear & all(still.cost > least for still in stills))
 
 
