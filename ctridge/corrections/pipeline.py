@@ -67,7 +67,10 @@ def sampled(known: Calibration) -> Block:
     They are turned only if the sample holds the rows that turning needs. Else a cone's are shifted to its one column.
     """
     if known not in _SAMPLED:
-        if known.tilt and not is_turned(known):
+        if known.shifts is not None and known.steady and not _holds_margins(known):
+            steady = known.steady.part(known.rows)
+            _SAMPLED[known] = shifted(steady, known) if known.tilt else steady
+        elif known.tilt and not is_turned(known):
             _SAMPLED[known] = shifted(Pipeline(replace(known, tilt=0))(known.rows), known)
         else:
             _SAMPLED[known] = Pipeline(known)(known.rows)
@@ -76,8 +79,12 @@ def sampled(known: Calibration) -> Block:
 
 def is_turned(known: Calibration) -> bool:
     """Whether the `sampled` rows are."""
+    return bool(known.tilt) and _holds_margins(known)
+
+
+def _holds_margins(known: Calibration) -> bool:
     pipeline, held = Pipeline(known), set(known.sample.rows if known.sample else ())
-    return bool(known.tilt) and all(held.issuperset(pipeline.widened(range(row, row + 1))) for row in known.rows)
+    return all(held.issuperset(pipeline.widened(range(row, row + 1))) for row in known.rows)
 
 
 def _named(function: str) -> Any:

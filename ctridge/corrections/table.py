@@ -36,6 +36,7 @@ _RINGS = {
     "remove_rings": Option("Filter stripes from the sinogram, whether or not any were found."),
     "ring_width": Option("The filter's window: over twice the widest stripe.", "PX", (3, MAX_RING_WIDTH), default=5),
 }
+_ALIGN = {"align": Option("Find and undo each view's shift, for views that jitter or drift.")}
 CORRECTIONS = (
     Correction("normalise:flat_field"),
     Correction("normalise:minus_log"),
@@ -51,6 +52,7 @@ CORRECTIONS = (
     Correction("air:air_by_row"),
     Correction("rows:dead_rows", margin="rows:widest_dead", fault="pixels"),
     Correction("rings:rings", _RINGS, library=70_000_000),
+    Correction("align:align", _ALIGN, margin="align:rows_shifted", fact="shifts"),
     Correction("tilt:tilt", margin="tilt:rows_crossed", fault="tilt"),
 )
 BAD_VIEWS = "views"  # These are left out, so they need no step.

@@ -133,7 +133,7 @@ class Problem:
         sample, firsts = self.known.sample, (self.typical_row, self.region.rows[0])
         needed = {row for first in firsts for row in self.pipeline.widened(range(first, first + 1))}
         rows = sorted(needed.intersection(sample.rows if sample else ()))
-        return replace(self, known=replace(self.known, sample=sample and sample.part(rows)))
+        return replace(self, known=replace(self.known, sample=sample and sample.part(rows), steady=None))
 
     def with_views(self, count: int | None) -> "Problem":
         count = count and min(count, self.scanner.views)  # Some may have been left out.

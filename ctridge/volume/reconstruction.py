@@ -38,7 +38,10 @@ def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: 
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
     row, kept = row_bytes(scan), method.thread_bytes(beam) * (region.threads or usable_threads())
     margins, libraries = 2 * row * margin, sum(one.library for one in CORRECTIONS if one.runs(region.corrections))
-    calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.size**2
+    calibrating, passing = (
+        calibration_bytes(scan, region.corrections),
+        min(region.rows.step, scan.rows) * row + 8 * region.size**2,
+    )
     return Needs(
         scan.name,
         len(region.rows),
@@ -65,7 +68,9 @@ class Reconstruction:
         known, each = self.problem.known, [self._rows_read(slab) for slab in slabs]
         rows = range(min(one.start for one in each), max(one.stop for one in each))
         stacks, self.staged = stage(known.scan.stacks, self.problem.pipeline.widened(rows)), True
-        self.problem = replace(self.problem, known=replace(known, scan=replace(known.scan, **stacks), sample=None))
+        self.problem = replace(
+            self.problem, known=replace(known, scan=replace(known.scan, **stacks), sample=None, steady=None)
+        )
 
     def read(self, slab: range) -> Block | None:
         return self.problem.pipeline.read(self._rows_read(slab))

@@ -35,6 +35,13 @@ def say_findings(known: Calibration) -> None:
         _log.info("Removed faint rings: every column was off by about %s of the data's range.", percent(faint))
     if known.dead_rows:
         _log.info("Filled in %s.", _some(len(known.dead_rows), "dead detector row"))
+    if known.shifts is not None:
+        along, across = (known.shifts[known.order] ** 2).mean(axis=0) ** 0.5
+        _log.info(
+            "Aligned the views, which were shifted by %.2f pixels rms across the axis and %.2f along it.", across, along
+        )
+    elif known.asked.get("align") and known.center:
+        _log.info("The views show no shifts to undo.")
     if known.tilt:
         _log.info("Turned the projections by %.3g°, since the axis leans.", known.tilt)
     say_warnings(known)

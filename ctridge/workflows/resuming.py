@@ -104,7 +104,7 @@ def resumed(
     if region.shape != shape:
         raise cannot_resume(work.folder, "it has other slices")
     needs_of(scan, region, replace(region.beam, size=grid), method).check(how.memory)
-    known = calibrate(scan, region.control._replace(corrections=tuple(stored["corrections"]), check=False))
+    known = calibrate(scan, region.control._replace(corrections=tuple(stored["corrections"]), check=False), stored)
     known = replace(known, center=center, **{name: stored[name] for name in _FOUND if name in stored})
     known = replace(known, **{name: np.array(stored[name])[()] for name in table.FACTS if name in stored})
     job = job_of(Problem.of(known, region, grid), method)
