@@ -2,13 +2,16 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
 from ctridge.calibration import levels
+from ctridge.calibration.motion import search_bytes
+from ctridge.calibration.shaking import shaking
 from ctridge.calibration.signal import rows_to_sample
 from ctridge.calibration.survey import is_surveyed, survey_bytes
 from ctridge.corrections.pipeline import Pipeline
@@ -28,10 +31,12 @@ _STAGES = (
     "levels:air",
     "levels:object_rows",
     "repeat:closed_turn",
+    "shifts:angles",
     "rotation:angles",
     "repeat:repeated_view",
     "check:placed",
     "flaws:missing_views",
+    "shifts:shifts",
     "cone:opposite_rays",
     "check:center",
     "flaws:faint_stripes",
@@ -43,19 +48,20 @@ _STAGES = (
     "physics:cupped",
     "flaws:dead_rows",
 )
+_MISLED_BY_JITTER = ("rotation:angles", "check:center", "check:check")
 _ROWS_SAMPLED, _MOST_SAMPLED = (3, 7), 25_000_000  # Fewer rows, if they would hold more values than that.
 # Measured: the most copies that calibration holds of its sampled rows, of one sinogram besides, and of a projection;
-# and of the sampled rows while it surveys a cone.
+# and of the sampled rows while it surveys a cone or aligns the views.
 _COPIES = 4, 8, 14, 3
 _USUAL = Control()
 _log = logging.getLogger(__name__)
 
 
-def calibrate(scan: Scan, control: Control = _USUAL) -> Calibration:
-    return deque(stages(scan, control), 1).pop()
+def calibrate(scan: Scan, control: Control = _USUAL, stored: Mapping[str, Any] | None = None) -> Calibration:
+    return deque(stages(scan, control, stored), 1).pop()
 
 
-def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
+def stages(scan: Scan, control: Control = _USUAL, stored: Mapping[str, Any] | None = None) -> Iterator[Calibration]:
     """What is stated, and then what is known after each stage, until one cannot be settled."""
     scan = _with_usable_fields(scan)
     fitted = any(one.fact and one.runs(control.asked) for one in CORRECTIONS)
@@ -65,17 +71,25 @@ def stages(scan: Scan, control: Control = _USUAL) -> Iterator[Calibration]:
         raise CtridgeError(f"--drop-views must name some of the views 0:{scan.views} of {scan.name}, and leave some.")
     stated = scan.signal, scan.air, scan.angles, scan.center, scan.origins
     known = Calibration(scan, control.corrections, *stated, dropped=control.dropped, checked=control.check)
-    known, rows = replace(known, asked=control.asked), _rows_to_sample(scan)
+    known, rows = replace(known, asked=control.asked, stored=stored), _rows_to_sample(scan)
     yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
     for stage in ["levels:object_rows"] if settled else _STAGES:
-        yield (known := resolve_name(f"{__package__}.{stage}")(known))
+        try:
+            known = resolve_name(f"{__package__}.{stage}")(known)
+        except CtridgeError as error:
+            if stage in _MISLED_BY_JITTER and (seen := shaking(known, whole=True)):
+                raise CtridgeError(f"{error}\n{seen}") from None
+            raise
+        yield known
 
 
-def calibration_bytes(scan: Scan) -> int:
+def calibration_bytes(scan: Scan, asked: Container[str] = ()) -> int:
     rows, frames = min(_sample_count(scan) + 1, scan.rows), sum(part.shape[0] for part in scan.stacks.values())
     sinogram, sample = 4 * scan.views * scan.columns, 4 * frames * rows * scan.columns
     surveying = _COPIES[3] * sample + survey_bytes(scan) if is_surveyed(scan) else 0
-    return max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns, surveying)
+    aligning = _COPIES[3] * sample + search_bytes(scan) if "align" in asked else 0
+    usual = max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns)
+    return max(usual, surveying, aligning)
 
 
 def _sample_count(scan: Scan) -> int:

@@ -73,6 +73,12 @@ class Pipeline:
         """The step with a `reach`, in place, on any of the views."""
         return self._filter(block, self._known)
 
+    def stepped(self, block: Block) -> Block:
+        """Through the steps that follow any filter."""
+        for step in self._steps:
+            block = step(block, self._known)
+        return block
+
     def to_filter(self, rows: range) -> range:
         """The rows that the filter must be given for the sake of these."""
         return self._beside(rows, self.margin + self.reach)
@@ -93,9 +99,7 @@ class Pipeline:
                 block = _copied(block)
             elif not as_stored:
                 block = replace(block, values=block.values[order])
-            for step in self._steps:
-                block = step(block, self._known)
-            yield block.part(run)
+            yield self.stepped(block).part(run)
 
     def _filtered(self, before: "Pipeline", rows: range) -> Block:
         """Of the many rows beside them, only the readings and the line integrals are held."""
@@ -132,7 +136,10 @@ def sampled(known: Calibration) -> Block:
     Once a filter with a `reach` is among the `sizes`, it runs along each row alone.
     """
     if known not in _SAMPLED:
-        if known.tilt and not is_turned(known):
+        if known.shifts is not None and known.steady and not _holds_margins(known):
+            steady = _after_alignment(known.steady.part(known.rows), known)
+            _SAMPLED[known] = shifted(steady, known) if known.tilt else steady
+        elif known.tilt and not is_turned(known):
             _SAMPLED[known] = shifted(_row_by_row(replace(known, tilt=0)), known)
         else:
             _SAMPLED[known] = _row_by_row(known)
@@ -140,16 +147,31 @@ def sampled(known: Calibration) -> Block:
 
 
 def _row_by_row(known: Calibration) -> Block:
-    filters = [one for one in CORRECTIONS if one.reach and one.name in known.sizes]
+    return _apart(known, CORRECTIONS)(known.rows)
+
+
+def _after_alignment(steady: Block, known: Calibration) -> Block:
+    """The filters, and the steps that were settled later, of those that need no other rows."""
+    pipeline = _apart(known, [one for one in CORRECTIONS if one.reach or (one.fact and not one.margin)])
+    block = _copied(steady)
+    return pipeline.stepped(pipeline.filter(block) if pipeline.before else block)
+
+
+def _apart(known: Calibration, table: Sequence[Correction]) -> Pipeline:
+    filters = [one for one in table if one.reach and one.name in known.sizes]
     asked = {name: known.asked[name] for one in filters for name in one.options}
     apart = replace(known, scan=replace(known.scan, separate_rows=True)) if filters else known
-    return Pipeline(apart, asked)(known.rows)
+    return Pipeline(apart, asked, table)
 
 
 def is_turned(known: Calibration) -> bool:
     """Whether the `sampled` rows are."""
+    return bool(known.tilt) and _holds_margins(known)
+
+
+def _holds_margins(known: Calibration) -> bool:
     pipeline, held = Pipeline(known), set(known.sample.rows if known.sample else ())
-    return bool(known.tilt) and all(held.issuperset(pipeline.widened(range(row, row + 1))) for row in known.rows)
+    return all(held.issuperset(pipeline.widened(range(row, row + 1))) for row in known.rows)
 
 
 def _named(function: str) -> Any:

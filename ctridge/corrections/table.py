@@ -43,6 +43,7 @@ _PAGANIN = Option(
     "Retrieve the phase, with the material's δ/β. The result is still attenuation.", "DELTA_OVER_BETA", (1e-3, 1e6)
 )
 _HARDENING = Option("Replace each line integral y by y + C·y².", "C", (0, 1e6), auto=True)
+_ALIGN = {"align": Option("Find and undo each view's shift, for views that jitter or drift.")}
 CORRECTIONS = (
     Correction("normalise:flat_field"),
     Correction("normalise:minus_log"),
@@ -59,6 +60,7 @@ CORRECTIONS = (
     Correction("rows:dead_rows", margin="rows:widest_dead", fault="pixels"),
     Correction("rings:rings", _RINGS, library=70_000_000),
     Correction("paganin:paganin", {"paganin": _PAGANIN}, reach="paganin:rows_reached"),
+    Correction("align:align", _ALIGN, margin="align:rows_shifted", fact="shifts"),
     Correction("tilt:tilt", margin="tilt:rows_crossed", fault="tilt"),
     Correction("hardening:hardening", {"beam_hardening": _HARDENING}, fact="hardening"),
 )

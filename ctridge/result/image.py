@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ctridge.arrays import Array
+from ctridge.arrays import Array, Doubles
 from ctridge.geometry.box import Box
 from ctridge.methods.method import Method
 from ctridge.provenance import Provenance
@@ -62,6 +62,8 @@ class Result:
     whole_size: int | None = field(default=None, repr=False)
     separate_rows: bool = False
     """Whether its slices are time steps or channels, and not heights."""
+    shifts: Doubles | None = field(default=None, repr=False)
+    """What `align` undid: for each view in the file, the rows down and the columns to the right."""
     window: Window | None = field(default=None, repr=False)
     """Black and white for its pictures, if the slices of its scan share them."""
 

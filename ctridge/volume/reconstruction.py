@@ -41,7 +41,8 @@ def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: 
     choosing = method.choosing[0] * image + method.choosing[1] * sinogram + choice if method.open else 0
     row, kept = row_bytes(scan), method.thread_bytes(beam) * (region.threads or usable_threads())
     margins, libraries = 2 * row * margin, sum(one.library for one in CORRECTIONS if one.runs(region.corrections))
-    calibrating, passing = calibration_bytes(scan), min(region.rows.step, scan.rows) * row + 8 * region.pixels
+    calibrating = calibration_bytes(scan, region.corrections)
+    passing = min(region.rows.step, scan.rows) * row + 8 * region.pixels
     return Needs(
         scan.name,
         len(region.rows),
@@ -54,7 +55,7 @@ def plane_needs(scan: Scan, region: Region, beam: Beam, method: Method, margin: 
         work=beam.matrix_entries * method.usual_steps(),
         advice=", or use --bin"
         + " or fewer --threads" * (kept > method.thread_bytes(beam))
-        + " or --no-correct tilt" * bool(margin)
+        + " or --no-correct tilt" * (bool(margin) and "align" not in region.corrections)
         + ", or give the settings instead of auto" * (choosing > max(solving, calibrating)),
     )
 
@@ -70,7 +71,10 @@ class Reconstruction:
         known, each = self.problem.known, [self._rows_read(slab) for slab in slabs]
         rows = range(min(one.start for one in each), max(one.stop for one in each))
         stacks, self.staged = stage(known.scan.stacks, self.problem.pipeline.widened(rows)), True
-        known, region = replace(known, scan=replace(known.scan, **stacks), sample=None), self.problem.region
+        known, region = (
+            replace(known, scan=replace(known.scan, **stacks), sample=None, steady=None),
+            self.problem.region,
+        )
         ready = filtered(Pipeline(known, region.corrections), rows, stage, region.threads or usable_threads())
         self.problem = replace(self.problem, known=replace(known, filtered=ready))
 
