@@ -9,6 +9,7 @@ from scipy.io import loadmat
 from simulated_physics import cupping, graded, hardened
 
 from ctridge import load_scan, reconstruct
+from ctridge.calibration.view_sums import evenest
 from ctridge.simulate.ellipses import Ellipse
 from ctridge.simulate.ellipsoids import project_ellipsoids
 from ctridge.simulate.phantoms import head
@@ -109,3 +110,13 @@ def test_the_helsinki_discs_are_flat(data, name):
 
 def test_the_monochromatic_tooth_is_left_alone(data):
     assert found(load_scan(data / "tooth/tooth.h5"), slices=0, bin=4).corrections["beam_hardening"] == 0
+
+
+@pytest.mark.parametrize("source", [None, 200])
+@pytest.mark.parametrize(("hardening", "fade"), [(0.15, 0), (0.15, 0.1), (0, 0.1)])
+def test_the_sums_of_the_views_show_hardening_and_not_drift(source, hardening, fade):
+    angles = np.arange(120) * (3.0 if source else 1.5)
+    true = sinogram(angles, 96, ellipses=head(80), source=source)
+    seen = (np.sqrt(1 + 4 * hardening * true) - 1) / (2 * hardening) if hardening else true
+    seen = seen + fade * np.sin(np.deg2rad(angles[:, None])) + np.random.default_rng(0).normal(0, 0.01, true.shape)
+    assert evenest(seen, angles, 47.5, source) == pytest.approx(hardening, rel=0.15)

@@ -24,8 +24,8 @@ def find_center(sinogram: Array, angles: Doubles, distance: float | None, trunca
     columns = np.arange(sinogram.shape[1])
     found = Estimate(float(columns.mean()), np.inf)
     for _ in range(2):
-        sources = angles[:, None] + _fan_angles(columns, found.center, distance)
-        parallel, measured = _sample(sinogram, angles, sources, columns)
+        sources = angles[:, None] + fan_angles(columns, found.center, distance)
+        parallel, measured = sample_at(sinogram, angles, sources, columns)
         whole = measured.all(axis=1)
         if whole.sum() < 2:
             break
@@ -43,7 +43,7 @@ def _parallel_center(sinogram: Array, angles: Doubles, truncated: bool) -> Estim
         return found
     detail = scipy.ndimage.gaussian_filter1d(sinogram - sinogram.mean(axis=0), max(1.0, width / 400), axis=1)
     compared = np.arange(0, angles.size, angles.size // _MOST_VIEWS_COMPARED + 1)
-    sampled, measured = _sample(detail, angles, angles[compared, None] + 180, np.arange(width))
+    sampled, measured = sample_at(detail, angles, angles[compared, None] + 180, np.arange(width))
     rays, opposites = (part[measured.all(axis=1)].astype(np.float64) for part in (detail[compared], sampled))
     # Entry k is for the center k/2.
     products = np.fft.irfft((np.fft.rfft(rays, 2 * width) * np.fft.rfft(opposites, 2 * width)).sum(axis=0))[:-1]
@@ -67,8 +67,8 @@ def mismatch(sinogram: Array, angles: Doubles, center: float, distance: float | 
     # What all views or all columns share would match for any angles, and noise for none.
     detail = scipy.ndimage.gaussian_filter1d(sinogram, max(1.0, sinogram.shape[1] / 200), axis=1).astype(np.float64)
     detail -= detail.mean(axis=1, keepdims=True)
-    across = angles[compared, None] + 180 - 2 * _fan_angles(columns, center, distance)
-    rays, (opposites, measured) = detail[compared][:, columns], _sample(detail, angles, across, 2 * center - columns)
+    across = angles[compared, None] + 180 - 2 * fan_angles(columns, center, distance)
+    rays, (opposites, measured) = detail[compared][:, columns], sample_at(detail, angles, across, 2 * center - columns)
     if measured.sum() < 4 * columns.size:
         return np.inf
     counts = np.maximum(measured.sum(axis=0), 1)
@@ -77,11 +77,11 @@ def mismatch(sinogram: Array, angles: Doubles, center: float, distance: float | 
     return float(np.sum((rays - opposites) ** 2) / power) if power > 1e-9 * rays.size * detail.var() else np.inf
 
 
-def _fan_angles(columns: np.ndarray, center: float, distance: float | None) -> Doubles:
+def fan_angles(columns: np.ndarray, center: float, distance: float | None) -> Doubles:
     return np.asarray(np.rad2deg(np.arctan((columns - center) / (distance or np.inf))))
 
 
-def _sample(sinogram: np.ndarray, angles: Doubles, wanted: Doubles, columns: np.ndarray) -> tuple[Array, np.ndarray]:
+def sample_at(sinogram: np.ndarray, angles: Doubles, wanted: Doubles, columns: np.ndarray) -> tuple[Array, np.ndarray]:
     """Interpolate the ascending views at `wanted` angles and `columns`, and say where views were taken nearby."""
     views = np.append(np.flatnonzero(angles < angles[0] + 360), 0)
     ring = np.append(angles[views[:-1]], angles[0] + 360)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.calibration.cupping import flattest
 from ctridge.calibration.fit import can_check
+from ctridge.calibration.view_sums import evenest
 from ctridge.corrections.air import edge_width, noise_level
 from ctridge.corrections.paganin import decay_length
 from ctridge.corrections.pipeline import sampled
@@ -84,11 +86,15 @@ def _hardening(known: Calibration, thorough: bool = False) -> tuple[float, str]:
     ]
     if not places:
         return 0.0, "the object leaves the detector, which shades the image too"
-    for columns in [2 * _COLUMNS] * (thorough and scan.columns > _COLUMNS) + [_COLUMNS]:
-        found = flattest(values[:, places], angles, [centers[place] for place in places], scan.source, columns)
-        if _HARDENINGS[0] < found * known.span < _HARDENINGS[1]:
-            return float(f"{found:.3g}"), ""
-    return 0.0, "the data show none clearly"
+
+    def estimates() -> Iterator[float]:
+        for columns in [2 * _COLUMNS] * (thorough and scan.columns > _COLUMNS) + [_COLUMNS]:
+            yield flattest(values[:, places], angles, [centers[place] for place in places], scan.source, columns)
+        if not scan.source.beam(1, angles, scan.columns, centers[places[0]]).is_half_acquisition:
+            yield evenest(values[:, places[0]], angles, centers[places[0]], scan.source.distance)
+
+    found = next((one for one in estimates() if _HARDENINGS[0] < one * known.span < _HARDENINGS[1]), 0.0)
+    return float(f"{found:.3g}"), "" if found else "the data show none clearly"
 
 
 def _is_in_view(sinogram: Array, center: float, known: Calibration) -> bool:
