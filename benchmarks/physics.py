@@ -124,19 +124,23 @@ def graded_objects(count: int = 60) -> None:
 
 def clean(seeds: range) -> None:
     changed = named = done = 0
+    said, log, listener = list[str](), logging.getLogger("ctridge"), logging.Handler()
+    listener.addFilter(lambda record: said.append(record.getMessage()))
+    log.addHandler(listener)
+    log.setLevel(logging.INFO)
     for seed in seeds:
-        scan = clean_scan(seed)[0]
+        scan, said[:] = clean_scan(seed)[0], []
         try:
-            plain, auto = (reconstruct(scan, "fbp", slices=0, beam_hardening=one) for one in (None, "auto"))
+            _, auto = (reconstruct(scan, "fbp", slices=0, beam_hardening=one) for one in (None, "auto"))
         except CtridgeError:
             continue
         done, changed = done + 1, changed + bool(auto.corrections["beam_hardening"])
-        named += any("--paganin" in warning or "--beam-hardening" in warning for warning in plain.warnings)
+        named += any("--paganin" in line or "--beam-hardening auto" in line for line in said)
     print(f"Of {done} clean scans, {changed} got a C other than 0, and {named} had an option named.")
 
 
 if __name__ == "__main__":
-    logging.disable(logging.WARNING)
+    logging.getLogger("ctridge").addHandler(logging.NullHandler())
     phase()
     beside_algotom()
     hardening()

@@ -54,14 +54,15 @@ def test_an_exact_quadratic_is_found_in_any_unit(value, roundness, unit, source)
         (FULL_TURN, [], {"center": 20, "columns": 84}),
     ],
 )
-def test_a_tubes_spectrum_is_evened_out(angles, heavy, geometry):
+def test_a_tubes_spectrum_is_evened_out(caplog, angles, heavy, geometry):
+    caplog.set_level("INFO", "ctridge")
     y = noisy(hardened(lines(DISC, angles, **geometry), lines(heavy, angles, **geometry)), 20_000)
     scan = scan_of(y, angles, geometry.get("source"), center=geometry.get("center", 63.5))
     before, after = reconstruct(scan, "fbp", size=128), found(scan, size=128)
     material = (truth(128, DISC) > 0.01) & (truth(128, heavy) == 0)
     assert cupping(before.image, material) > 0.03 > 0.01 > abs(cupping(after.image, material))
-    assert ["--beam-hardening auto" in warning for warning in before.warnings] == [True]
-    assert not after.warnings
+    assert caplog.text.count("--beam-hardening auto evens it out") == 1
+    assert not before.warnings + after.warnings
 
 
 def test_a_cone_is_judged_near_its_source():
@@ -113,7 +114,7 @@ def test_the_monochromatic_tooth_is_left_alone(data):
 
 
 @pytest.mark.parametrize("source", [None, 200])
-@pytest.mark.parametrize(("hardening", "fade"), [(0.15, 0), (0.15, 0.1), (0, 0.1)])
+@pytest.mark.parametrize(("hardening", "fade"), [(0.15, 0), (0, 0.1), (0, -0.1)])
 def test_the_sums_of_the_views_show_hardening_and_not_drift(source, hardening, fade):
     angles = np.arange(120) * (3.0 if source else 1.5)
     true = sinogram(angles, 96, ellipses=head(80), source=source)

@@ -35,8 +35,10 @@ def values(path):
 def is_as_then(output):
     """Another processor rounds otherwise, which moves LSQR's thirtieth step at τ = 0 by 0.24 % in 0.1.0 too."""
     now, then = (values(f"{folder}/{output}") for folder in ("stopped", "finished"))
-    if output.endswith(".png"):  # The middle slice alone, since another matplotlib may draw text otherwise.
-        return distance(now[150:500, 150:450], then[150:500, 150:450]) < 0.01
+    if output.endswith(".png"):  # The middle slice alone and in any window, since the figure around it has changed.
+        now, then = (picture[150:500, 150:450].astype(float) for picture in (now, then))
+        now, then = (picture[np.maximum(now, then) < 255] for picture in (now, then))
+        return distance(now * (now @ then) / (now @ now), then) < 0.01
     return distance(now, then) < 5e-3
 
 

@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 
 from ctridge.calibration import levels
-from ctridge.calibration.motion import search_bytes
-from ctridge.calibration.shaking import shaking
 from ctridge.calibration.signal import rows_to_sample
 from ctridge.calibration.survey import is_surveyed, survey_bytes
 from ctridge.corrections.pipeline import Pipeline
@@ -75,9 +73,9 @@ def stages(scan: Scan, control: Control = _USUAL, stored: Mapping[str, Any] | No
     yield (known := replace(known, rows=rows, sample=Pipeline(known).read(rows)))
     for stage in ["levels:object_rows"] if settled else _STAGES:
         try:
-            known = resolve_name(f"{__package__}.{stage}")(known)
+            known = _named(stage)(known)
         except CtridgeError as error:
-            if stage in _MISLED_BY_JITTER and (seen := shaking(known, whole=True)):
+            if stage in _MISLED_BY_JITTER and (seen := _named("shaking:shaking")(known, whole=True)):
                 raise CtridgeError(f"{error}\n{seen}") from None
             raise
         yield known
@@ -87,9 +85,14 @@ def calibration_bytes(scan: Scan, asked: Container[str] = ()) -> int:
     rows, frames = min(_sample_count(scan) + 1, scan.rows), sum(part.shape[0] for part in scan.stacks.values())
     sinogram, sample = 4 * scan.views * scan.columns, 4 * frames * rows * scan.columns
     surveying = _COPIES[3] * sample + survey_bytes(scan) if is_surveyed(scan) else 0
-    aligning = _COPIES[3] * sample + search_bytes(scan) if "align" in asked else 0
+    aligning = _COPIES[3] * sample + _named("motion:search_bytes")(scan) if "align" in asked else 0
     usual = max(_COPIES[0] * sample + _COPIES[1] * sinogram, _COPIES[2] * 4 * scan.rows * scan.columns)
     return max(usual, surveying, aligning)
+
+
+def _named(function: str) -> Any:
+    """Its module loads only now, since some import numba."""
+    return resolve_name(f"{__package__}.{function}")
 
 
 def _sample_count(scan: Scan) -> int:

@@ -61,14 +61,15 @@ def hardening(known: Calibration) -> Calibration:
 
 def cupped(known: Calibration) -> Calibration:
     """Name hardening that is left. A wrong description shades the image too, so the check comes first."""
-    if known.hardening is not None or known.misfit is None:
-        return known
-    if (growth := _hardening(known)[0] * known.span) < _WORTH_NAMING:
-        return known
-    return known.warning(
-        f"The darkest rays attenuate about {percent(growth / (1 + growth))} too little, as with beam hardening or "
-        "scatter, so the image is cupped. --beam-hardening auto evens it out."
-    )
+    unasked = known.hardening is None and known.misfit is not None
+    if unasked and (growth := _hardening(known)[0] * known.span) >= _WORTH_NAMING:
+        # Nearly every tube's scan has some, so this is no warning.
+        _log.info(
+            "The darkest rays attenuate about %s too little, as with beam hardening or scatter, so the image is "
+            "cupped. --beam-hardening auto evens it out.",
+            percent(growth / (1 + growth)),
+        )
+    return known
 
 
 def _hardening(known: Calibration, thorough: bool = False) -> tuple[float, str]:

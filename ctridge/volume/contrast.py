@@ -17,11 +17,11 @@ _COLUMNS, _VIEWS = 512, 720
 
 def shared_window(problem: Problem) -> Window | None:
     """From coarse FBP of the rows that calibration sampled. None if the scan has one slice, which shows its own."""
-    from ctridge.solvers.fbp import FilteredBackProjection
-
     known, scan, step = problem.known, problem.known.scan, problem.region.rows.step
     if scan.rows <= step:
         return None
+    from ctridge.solvers.fbp import FilteredBackProjection  # Imports numba, which a small ridge solve does without.
+
     factor, views = math.ceil(scan.columns / _COLUMNS), spread(known.order.size, _VIEWS)
     values, size = sampled(known).values, math.ceil(problem.region.size * step / factor)
     beam, images = scan.source.scaled(factor).beam(size, known.ascending[views], scan.columns // factor), []
