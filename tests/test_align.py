@@ -175,3 +175,12 @@ def test_a_blob_is_moved_back_and_rays_from_outside_have_no_weight(down, right):
 def test_moving_across_keeps_the_noise():
     noise = np.random.default_rng(0).standard_normal((200, 1, 200), np.float32)
     assert moved(noise, jitter(200) * [0, 1], range(1))[..., 20:-20].std() == pytest.approx(1, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("beam", "wrong", "named"),
+    [("", "--range 0 360", "--range 0 180"), ("--fan 100 170", "--clockwise", "--clockwise")],
+)
+def test_shifts_do_not_hide_a_wrong_description(run, beam, wrong, named):
+    run(f"simulate --size 64 --angles 120 --photons 5e4 --flaws center {beam} -o scan.h5")
+    assert named in run(f"reconstruct scan.h5 --method fbp --align {wrong}", status=1).stderr.splitlines()[-1]

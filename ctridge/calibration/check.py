@@ -65,6 +65,8 @@ def check(known: Calibration) -> Calibration:
     fitted, fit = fit_to_check(known)
     known = replace(known, misfit=round(fit.misfit, 4))
     _try_rivals(fit, known, rivals(fit, fitted))
+    if known.shifts is not None:
+        _try_unshifted(known, fit)
     if known.scan.source.is_solid:
         _try_opposites(known)
     elif len(known.rows) > 1 and known.states_a_lean:
@@ -90,6 +92,12 @@ def check(known: Calibration) -> Calibration:
         f"No object explains the data well: {percent(fit.misfit)} of them are left over, and {symptom}. "
         f"ctridge info with -o shows that residual. {advice}".rstrip()
     )
+
+
+def _try_unshifted(known: Calibration, aligned: Fit) -> None:
+    """Shifts can hide wrong angles. But then another description fits as well without them, which jitter forbids."""
+    still, fit = fit_to_check(replace(known, shifts=None, steady=None))
+    _try_rivals(fit, known, (one for one in rivals(fit, still) if one.fit.misfit < aligned.misfit))
 
 
 def _try_opposites(known: Calibration) -> None:
