@@ -14,7 +14,7 @@ def check_count(name: str, value: int, limit: int) -> None:
 
 
 def check_number(name: str, value: object, least: float, most: float) -> None:
-    if not isinstance(value, Real) or not least <= float(value) <= most:
+    if not isinstance(value, Real) or isinstance(value, bool) or not least <= float(value) <= most:
         raise CtridgeError(f"{name} must be a number from {least:g} to {most:g}, not {value}.")
 
 
@@ -23,9 +23,9 @@ def check_version(name: object, version: int, newest: int) -> None:
         raise CtridgeError(f"{name} has format {version}, and this ctridge reads {newest}.\nUpgrade ctridge.")
 
 
-def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in tuple(choices):
-        raise CtridgeError(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+        raise CtridgeError(f"{name} must be {' or '.join(map(str, choices))}, not {value!r}.")
 
 
 def percent(share: float) -> str:

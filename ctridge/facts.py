@@ -96,6 +96,11 @@ class Calibration:
         return self.angles[self.order]
 
     @property
+    def is_filtered(self) -> bool:
+        """Whether phase retrieval has smoothed its line integrals, and their noise."""
+        return "paganin" in self.sizes
+
+    @property
     def states_a_lean(self) -> bool:
         """By its degrees, which may be 0, or by two centers."""
         return isinstance(self.scan.tilt, float) or len({*(self.scan.center or ())}) > 1

@@ -37,6 +37,7 @@ class Option:
             check_choice(name, value, self.choices)
             return value
         if self.limits is None:
+            check_choice(name, value, (True, False))
             return bool(value)
         if self.whole:
             check_count(name, value, int(self.limits[1]))

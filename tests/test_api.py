@@ -38,6 +38,8 @@ def test_a_path_or_an_array_stands_for_its_scan(scan):
     for source in (sinogram(), sinogram().tolist()):
         np.testing.assert_allclose(reconstruct(source, tau=3, angle_range=(0, 180)).image, expected, atol=1e-6)
     assert sweep(scan, np.array([1, 10]), []).winner.result.image.shape == (64, 64)
+    piece = reconstruct(scan, "fbp", slices=1)
+    assert reconstruct(scan, "fbp", slices=piece.rows, reference=piece).rmse == 0
     assert denoise(reconstruct(scan, "fbp"), sigma=1).shape == (3, 64, 64)
 
 
@@ -67,6 +69,10 @@ def test_the_defaults_in_a_signature_are_the_real_ones(scan):
         (lambda scan: reconstruct(scan, center_row=1), "`center_row` applies only to cone"),
         (lambda scan: reconstruct(scan, memory=1000), "`memory`"),
         (lambda scan: reconstruct(load_scan(scan), center=3), "`center` describes the scan"),
+        (lambda scan: reconstruct(scan, memory="2GB"), "`memory`, in bytes"),
+        (lambda scan: reconstruct(scan, beam_hardening=True), "beam_hardening must be a number"),
+        (lambda scan: reconstruct(scan, align="no"), "align must be True or False"),
+        (lambda scan: sweep(scan, centers=[30, 31], align=True), "`align=True` finds the axis"),
         (lambda scan: reconstruct({}), "The scan"),
         (lambda scan: load_scan(load_scan(scan)), "loaded already"),
         (lambda scan: sweep(scan, 10), "`taus` must be a list"),

@@ -39,6 +39,7 @@ def test_the_tutorial_runs(run):
         .read_text(encoding="utf-8")
         .replace("--size 128 --angles 240", "--size 24 --angles 36")
     )
+    page = page.replace("10:118", "2:22").replace("(10, 118)", "(2, 22)")
     for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
         run(*shlex.split(line)[1:])
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})

@@ -207,3 +207,10 @@ def test_nexus_states_them_and_an_absurd_energy_stops_only_paganin(run):
 
 def test_a_zeiss_microscope_states_its_energy(data):
     assert load_scan(next((data / "zeiss_chip").glob("*.txrm"))).energy == pytest.approx(9.2, rel=1e-4)
+
+
+def test_smooth_noise_is_not_taken_for_a_wide_object():
+    rod = [one._replace(value=one.value / 10) for one in OBJECT]
+    seen = np.random.default_rng(0).poisson(2e4 * fringed_rods(rod, make_beam(128, HALF_TURN, 128), 200, 15))
+    result = reconstruct(seen, "fbp", theta=HALF_TURN, flats=2e4, paganin=200, crop="auto", **BEAM)
+    assert (result.settings()["calibration"]["grid"], max(result.shape) < 90) == (128, True)

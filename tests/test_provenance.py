@@ -53,6 +53,7 @@ def test_the_recorded_command_makes_the_same_image(run, home, monkeypatch, optio
     assert settings["ctridge"] == __version__
     assert {"my scan/run7_*.tif", "angles.txt"} < set(settings["inputs"])
     assert "private" not in json.dumps(settings)
+    assert ("--no-correct views,rings" in settings["command"]) == ("--no-correct" in options)
     assert "auto" not in settings["command"]
     assert settings["calibration"]["signal"] == "intensity"
     monkeypatch.chdir(home)

@@ -15,6 +15,8 @@ from ctridge.option import Option, plain_value
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 
+_OF_SAVE = ("output", "format", "dtype", "window", "figure_format", "overwrite")
+
 
 class Keyword(NamedTuple):
     kind: str
@@ -87,8 +89,14 @@ def taking(
         @wraps(function)
         def called(*arguments: Arguments.args, **given: Arguments.kwargs) -> Returned:
             for name in given.keys() - own.keys() - others.keys():
-                near = difflib.get_close_matches(name, [*own, *others], 1)
-                hint = f" Did you mean {near[0]!r}?" if near else ""
+                near = difflib.get_close_matches("angle_range" if name == "range" else name, [*own, *others], 1)
+                hint = (
+                    " Give it to the result's save."
+                    if name in _OF_SAVE
+                    else f" Did you mean {near[0]!r}?"
+                    if near
+                    else ""
+                )
                 raise TypeError(f"{function.__name__}() has no keyword {name!r}.{hint}")
             with speaking_python():
                 return function(*arguments, **given)

@@ -7,7 +7,7 @@ import scipy
 
 from ctridge.arrays import Array, runs
 from ctridge.calibration.whole_views import whole_views
-from ctridge.corrections.air import air_edges, noise_level
+from ctridge.corrections.air import air_edges, noise_level, smooth_noise
 from ctridge.corrections.binning import bin_columns
 from ctridge.corrections.robust import spread
 from ctridge.facts import Calibration
@@ -20,14 +20,17 @@ _NEARLY_ENDED = 0.02  # Of the detector's width.
 _BEYOND_THE_DETECTOR = 1.25, 2.5  # The least and the most that an object is taken to reach, if its shadow leaves it.
 
 
-def covering_size(sinograms: Array, geometry: Beam, span: float, generous: bool = False) -> int:
+def covering_size(sinograms: Array, geometry: Beam, span: float, generous: bool = False, smooth: bool = False) -> int:
     """`geometry.size` if that square holds the object in these (view, row, column) data, else a size that does.
 
     `span` is the range of the whole scan's line integrals. A `generous` size holds the widest cut-off object.
+    The noise is `smooth` along the detector after phase retrieval.
     """
     some = np.arange(0, geometry.views, geometry.views // _MOST_VIEWS + 1)
     sinograms, geometry = sinograms[some], geometry.select(some)
     threshold = max(_FAINTEST * span, 5 * noise_level(sinograms) / math.sqrt(_SMOOTHING))
+    if smooth:
+        threshold = max(threshold, 5 * smooth_noise(sinograms))
     shadow = (scipy.ndimage.uniform_filter1d(sinograms, _SMOOTHING, axis=2) > threshold).any(axis=1)
     cos, sin, offsets = geometry.lines(np.arange(geometry.columns))
     reach = np.maximum(np.abs(offsets) - _SMOOTHING // 2, 0).astype(np.float32) * shadow

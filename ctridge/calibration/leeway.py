@@ -36,7 +36,7 @@ def fit_to_check(known: Calibration) -> tuple[Calibration, Fit]:
 def _allowing(known: Calibration, leeway: float) -> Fit:
     """Phase retrieval smooths the noise along a row, where the fit measures it. It still shows from view to view."""
     fit = fit_of(known)
-    if "paganin" in known.sizes and (contrast := (smooth := smoothed(fit.data)).std(dtype=np.float64)):
+    if known.is_filtered and (contrast := (smooth := smoothed(fit.data)).std(dtype=np.float64)):
         leeway = math.hypot(
             leeway, math.sqrt(np.square(np.diff(smooth, 4, axis=0), dtype=np.float64).mean() / 70) / contrast
         )

@@ -19,7 +19,7 @@ from ctridge.errors import percent
 from ctridge.facts import Calibration
 from ctridge.geometry.spacing import lacks_wedge
 
-_SHORTEST = 0.05  # Pixels. Such a filter takes 2 % from the finest details.
+_SHORTEST = 0.1  # Pixels. Such a filter takes 9 % from the finest details.
 _COLUMNS, _ROWS = 192, 3
 _FEWEST_VIEWS, _FEWEST_COLUMNS = 24, 48
 _STEEPEST = 0.05  # The slope of a cone's rays, up to which their row passes for a fan.

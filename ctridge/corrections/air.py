@@ -56,6 +56,11 @@ def noise_level(values: Array) -> float:
     return float(np.median(np.abs(np.diff(values[:: len(values) // 64 + 1], 2)))) / NORMAL / 6**0.5
 
 
+def smooth_noise(values: Array) -> float:
+    """The same of noise that is smooth along the detector: from view to view, in the outermost columns."""
+    return noise_level(values[..., [0, -1]].T)
+
+
 def air_edges(sinograms: Array, span: float | None = None) -> NDArray[np.bool_]:
     """For each row, whether its left and its right edge see only air. Views must be in angle order.
 

@@ -99,7 +99,11 @@ def _asked(options: dict[str, Any], strict: bool) -> dict[str, Any]:
     asked: dict[str, Any] = {}
     for correction in CORRECTIONS:
         values = {name: options.pop(name, None) for name in correction.options}
-        given = {name: OPTIONS[name].checked(name, value) for name, value in values.items() if value is not None}
+        given = {
+            name: OPTIONS[name].checked(name, value)
+            for name, value in values.items()
+            if value is not None and value is not False
+        }
         given = {name: value for name, value in given.items() if value is not False}
         if (switch := next(iter(values), "")) in given:
             asked |= {name: option.default for name, option in correction.options.items()} | given

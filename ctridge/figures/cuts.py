@@ -95,7 +95,7 @@ def _draw(figure: Figure, cut: _Cut, left: float, top: float, wide: float, high:
         if length < 2 * _TICK_ROOM:
             axis.set_ticks([pixels[0], pixels[-1]][: 1 + (length > _TICK_ROOM)])
         else:
-            plot.locator_params(name, integer=True, nbins=length // _TICK_ROOM)  # type: ignore[arg-type]
+            plot.locator_params(name, integer=True, min_n_ticks=1, nbins=length // _TICK_ROOM)  # type: ignore[arg-type]
     return shown
 
 

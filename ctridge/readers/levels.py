@@ -34,7 +34,7 @@ class Levels:
             raise CtridgeError(f"--window must be two numbers, LOW and HIGH, not {window!r}.")
         for end in window:
             check_number("Each end of --window", end, -MAX_WINDOW, MAX_WINDOW)
-        if not window[0] < window[1]:
+        if not np.float32(window[0]) < np.float32(window[1]):
             raise CtridgeError(f"--window needs LOW below HIGH, not {window[0]:g} and {window[1]:g}.")
         return Levels(name, (float(window[0]), float(window[1])))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ctridge.errors import CtridgeError
+from ctridge.errors import CtridgeError, check_number
 from ctridge.frames import Frames
 from ctridge.machine import usable_memory
 from ctridge.volume.staging import least_room
@@ -115,6 +115,8 @@ class Budget:
 
 
 def check_memory(what: str, needed: int, memory: int | None, advice: str = "") -> None:
+    if memory is not None:
+        check_number("--memory, in bytes,", memory, 1, math.inf)
     if memory is not None and needed > memory:
         raise CtridgeError(
             f"{what} needs about {math.ceil(needed / 1e7) * 10} MB, and --memory allows {memory / 1e6:.0f} MB.\n"

@@ -56,7 +56,9 @@ class Problem:
         problem = Problem(known, region, scanner, np.arange(0)).with_views(region.beam.views)
         scanner = replace(scanner, center=problem.binned(problem.center(problem.typical_row)))
         if grid is None and scan.size is None:
-            grid = covering_size(bin_columns(sampled(known).values, factor), scanner, known.span)
+            grid = covering_size(
+                bin_columns(sampled(known).values, factor), scanner, known.span, smooth=known.is_filtered
+            )
             grid = max(grid, solid_covering_size(known, scanner, factor)) if scan.source.is_solid else grid
         elif grid is None and scan.size:
             whole = -(-scan.size // factor)
@@ -203,7 +205,7 @@ class Problem:
         """The beam of the slice that starts at `row`, whose `sinogram` has all views."""
         grid = self.scanner.size
         if self.known.scan.size is None and row not in self.known.rows:  # It may be wider than the sampled ones.
-            grid = covering_size(sinogram[:, None], self.scanner, self.known.span)
+            grid = covering_size(sinogram[:, None], self.scanner, self.known.span, smooth=self.known.is_filtered)
         return replace(self.beam, center=self.binned(self.center(row)), size=grid)
 
     def _slice(self, block: Block, threads: int | None) -> Slice:

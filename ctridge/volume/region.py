@@ -20,7 +20,7 @@ from ctridge.quality.reference import true_range, true_slice
 from ctridge.scan import Scan
 from ctridge.solvers.filters import gaussian
 
-Rows = int | slice | str | None
+Rows = int | slice | range | str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +154,8 @@ def _rows(scan: Scan, slices: Rows, factor: int) -> range:
     """Slices start at multiples of `factor`, so that pieces of a volume join."""
     if slices == "middle":
         slices = scan.rows // 2
+    if isinstance(slices, range):
+        slices = slice(slices.start, slices.stop, None if slices.step == factor else slices.step)
     single = isinstance(slices, int | np.integer)
     wanted = slice(slices, int(slices) + 1) if isinstance(slices, int | np.integer) else slices or slice(None)
     if not isinstance(wanted, slice) or wanted.step not in (None, 1):

@@ -16,7 +16,7 @@ import numpy as np
 from ctridge.arrays import Array
 from ctridge.calibration.grid import covering_size
 from ctridge.calibration.signal import SIGNED
-from ctridge.corrections.air import noise_level
+from ctridge.corrections.air import noise_level, smooth_noise
 from ctridge.corrections.binning import bin_columns
 from ctridge.corrections.pipeline import sampled
 from ctridge.geometry.box import Box
@@ -36,6 +36,7 @@ from ctridge.volume.shadows import Shadows, ray_counts
 
 _WIDEST = 256  # The slices in which the object is sought are binned to this.
 _MARGIN = 4  # In their pixels. A faint part stands out of the noise only in its middle.
+_OVER_SMOOTH = 2  # White noise must be about this much stronger to be as strong once a few columns are averaged.
 _MORE_IMAGES = 5
 # An iterative method undoes FBP's blur. Measured: that doubles the peak of a detail one pixel wide, and adds a quarter
 # at three pixels. Eight bits have too few levels to spare for the first.
@@ -56,7 +57,8 @@ def framed(problem: Problem, how: Running, folder: Path | None = None) -> Proble
     size = math.ceil(region.size * step / factor)
     whole = Region.of(replace(scan, reference=None, true_volume=None), None, slice(None), size, factor, region.threads)
     coarse = Problem.of(problem.known, replace(whole, control=region.control, pixel_width=1.0), size)
-    noise, span = noise_level(coarse.typical().sinogram), problem.known.span
+    sinogram, span = coarse.typical().sinogram, problem.known.span
+    noise = _OVER_SMOOTH * smooth_noise(sinogram) if problem.known.is_filtered else noise_level(sinogram)
     job = job_of(coarse, Shadows(noise, span))
     if shared := job.needs.shared:  # That counts on one image for each slice.
         more = 4 * size**2 * _MORE_IMAGES
@@ -75,7 +77,8 @@ def _doubt(problem: Problem) -> str | None:
         return "in data that are partly negative"
     known = problem.known
     whole = replace(problem.scanner, size=2 * math.ceil(problem.scanner.reach))
-    if covering_size(bin_columns(sampled(known).values, problem.region.rows.step), whole, known.span) > whole.size:
+    values = bin_columns(sampled(known).values, problem.region.rows.step)
+    if covering_size(values, whole, known.span, smooth=known.is_filtered) > whole.size:
         return "if that is wider than the detector"
     return None
 

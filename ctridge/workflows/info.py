@@ -46,7 +46,7 @@ class Fact(NamedTuple):
 def record_in(path: Path) -> dict[str, Any]:
     """How the result at `path` was made. Empty if it is no result, and so may be a scan."""
     stored = stored_settings(path) if path.suffix.lower()[1:] in SUFFIXES else None
-    if not stored or not {"method", "denoise_filter"} & stored.keys():
+    if not stored or not {"method", "command", "denoise_filter"} & stored.keys():
         return {}
     return {name: value for name, value in stored.items() if name not in ("job", "lead", "files", "pixels")}
 
@@ -97,7 +97,8 @@ def _findings(known: Calibration, fit: Fit | None) -> list[Fact]:
     return [
         Fact(
             "corrections",
-            listed + f" in {len(known.rows)} rows" * (any(mended.values()) and len(known.rows) < known.scan.rows)
+            listed
+            + f"; counts are of {len(known.rows)} rows" * (any(mended.values()) and len(known.rows) < known.scan.rows)
             or "none",
             "data",
             {"corrections": made},

@@ -280,6 +280,7 @@ def _with_geometry(scan: Scan, pixel_size: float | None, fan: Distances | None, 
 def _with_reference(scan: Scan, reference: Source | np.ndarray | None) -> Scan:
     if reference is None:
         return scan
+    reference = reference if isinstance(reference, str | PathLike) else np.asarray(reference)
     files = scan.files if isinstance(reference, np.ndarray) else (*scan.files, Path(reference))
     if isinstance(reference, np.ndarray):
         check_numbers("The reference", reference.shape, reference.dtype, (2, 3))
@@ -294,6 +295,6 @@ def _with_reference(scan: Scan, reference: Source | np.ndarray | None) -> Scan:
     if pages.shape[0] != scan.rows or pages.shape[1] != pages.shape[2]:
         raise CtridgeError(
             f"The reference has {pages.shape[0]} pages of {pages.shape[1]} × {pages.shape[2]} pixels.\n"
-            f"Give one image, or a square one for each of the {scan.rows} rows of {scan.name}."
+            f"Give one image, or a square and uncropped one for each of the {scan.rows} rows of {scan.name}."
         )
     return replace(scan.stating("option", true_volume=pages), reference=None, files=files)

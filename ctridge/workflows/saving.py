@@ -33,7 +33,8 @@ def save_sweep(sweep: Sweep, destination: Destination, window: Window | None) ->
     from ctridge.figures.grid import draw_grid
 
     results, best = [panel.result for panel in sweep.panels], sweep.winner.result.settings()
-    pages, settings = np.stack([result.image for result in results]), {"panels": [one.settings() for one in results]}
+    pages = np.stack([result.image for result in results])
+    settings = sweep.winner.result.provenance.settings() | {"panels": [one.settings() for one in results]}
     writers: list[Writer] = [
         partial(TiffFile.save, values=pages, pixel_size=results[0].pixel_size, settings=settings),
         partial(write_csv, records=[panel.record() for panel in sweep.panels]),

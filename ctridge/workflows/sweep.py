@@ -10,7 +10,7 @@ import numpy as np
 
 from ctridge.arrays import Array
 from ctridge.calibration import rotation
-from ctridge.errors import check_choice, check_count, check_number
+from ctridge.errors import CtridgeError, check_choice, check_count, check_number
 from ctridge.limits import MAX_COLUMNS, MAX_LIST, MAX_SIGMA, MAX_TAU, MAX_VIEWS, SWEEP_TAUS
 from ctridge.methods.method import Method
 from ctridge.methods.penalised import Penalised
@@ -60,6 +60,8 @@ def sweep(
             problem, whole = posed(scan, len(counts), [recipe], angles=max(counts), **options)
             return _over_views(problem, whole, counts, recipe.using(tau=taus[0]) if taus else recipe, tick)
         if centers is not None:
+            if options.get("align"):
+                raise CtridgeError("--align finds the axis with the shifts, so it takes no list for --center.")
             centers = _checked("center", centers, MAX_COLUMNS)
             scan.check_column(centers[-1])
             scan = scan.stating("option", center=(centers[len(centers) // 2],) * 2)
