@@ -22,7 +22,7 @@ from ctridge.volume.job import Slab
 from ctridge.volume.staging import Stage
 
 # Measured: the images that each holds.
-_SOLVING = {"gaussian": 1, "tv": 10, "learned": 10}
+_SOLVING = {"gaussian": 1, "tv": 14, "learned": 10}
 _PASSING, _PREVIEW, _PER_NEIGHBOUR = 2, 7, 5
 _PROGRAM = 220_000_000  # With numba or ONNX Runtime. It draws no figure.
 _TRIED = 3  # Slices on which a setting is chosen.
