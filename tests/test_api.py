@@ -160,3 +160,13 @@ def test_saving_replaces_no_input(scan):
     with pytest.raises(CtridgeError, match=r"`path` a\.jpg must end in"):
         result.save("a.jpg")
     assert result.save("out/", format="npy") == Path("out/scan.npy")
+
+
+def test_pieces_that_python_saves_share_the_commands_window(report):
+    values = stack(12)
+    values[:, 6:] *= 0.25
+    write_exchange("scan.h5", *counts(values, 12))
+    theirs = report("reconstruct scan.h5 --method fbp --dtype uint16")["window"]
+    for name, rows in (("a.tif", slice(0, 6)), ("b.tif", 9)):
+        saved = reconstruct("scan.h5", "fbp", slices=rows).save(name, dtype=np.uint16)
+        assert format_of(saved).settings_in(saved)["window"] == theirs

@@ -1,6 +1,6 @@
 """A reconstructed slice or volume."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -13,6 +13,7 @@ from ctridge.arrays import Array, Doubles
 from ctridge.geometry.box import Box
 from ctridge.methods.method import Method
 from ctridge.provenance import Provenance
+from ctridge.readers.levels import Levels
 
 if TYPE_CHECKING:
     from ctridge.api.showing import Figure
@@ -66,6 +67,12 @@ class Result:
     """What `align` undid: for each view in the file, the rows down and the columns to the right."""
     window: Window | None = field(default=None, repr=False)
     """Black and white for its pictures, if the slices of its scan share them."""
+    windowing: Callable[[Levels], Levels] | None = field(default=None, repr=False)
+    """Finds the window for integers that all slices of its scan share, by reading that scan again."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the result, and not its scan."""
+        return vars(self) | {"windowing": None}
 
     @property
     def method(self) -> str:
@@ -134,7 +141,7 @@ class Result:
         dtype : "float32", "uint16" or "uint8"
             Integers map the `window` to their full range.
         window : (float, float)
-            In the result's unit. Default: for integers, its range.
+            In the result's unit. Default: for integers, one that holds every slice of the scan.
         overwrite : bool
             Replace a result that exists. An input is never replaced.
         """

@@ -26,20 +26,19 @@ def save_result(
     window: Window | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """As `-o path` would, and returns the result's own path. With no scan to hand, the default window is its range."""
+    """As `-o path` would, and returns the result's own path."""
     place, levels = Place(os.fspath(path), overwrite, []), Levels.asked(dtype, window)
     place.keep.add(result.provenance.files.reached())
     stem = result.provenance.name if result.provenance.inputs else "array" if result.provenance.source else "sample"
     destination = place.files(stem, place.formats(format, FROM_SCANS))
-    return write_result(result, destination, levels, levels.window)[0][0]
+    return write_result(result, destination, levels)[0][0]
 
 
-def write_result(
-    result: Result, destination: Destination, levels: Levels, shown: Window | None, **more: Any
-) -> tuple[list[Path], Settings]:
-    """`shown` is the window that the user gave, and `more` are further settings. Returns the paths and the settings."""
-    image = result.image
+def write_result(result: Result, destination: Destination, levels: Levels, **more: Any) -> tuple[list[Path], Settings]:
+    """`more` are further settings. Returns the paths and the settings."""
+    image, shown = result.image, levels.window
     with destination.drafts() as drafts:
+        levels = result.windowing(levels) if result.windowing else levels
         levels = chosen_window(levels, *value_range(image)) if levels.is_open else levels
         settings = settings_of(result, levels) | more
         if not (kind := format_of(drafts[0])).is_picture:

@@ -1,6 +1,7 @@
 """One image, or one volume, from a scan."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from ctridge.volume.problem import Problem
 from ctridge.volume.reconstruction import Reconstruction
 from ctridge.volume.region import Region
 from ctridge.volume.slabs import solid_of
-from ctridge.volume.surveys import framed
+from ctridge.volume.surveys import framed, windowed
 from ctridge.workflows.steps import calibrated, resolved, settled, volume_result
 
 
@@ -42,7 +43,7 @@ def reconstruct(
     with single_blas_thread():
         job = prepared(scan, region, recipe, how)
         job.problem.region.check_held()
-        return in_memory(job, how)
+        return savable(job, how)
 
 
 def prepared(
@@ -70,3 +71,11 @@ def prepared(
 def in_memory(job: Reconstruction, how: Running) -> Result:
     image, journal = collected(job, job.problem.region.shape, how)
     return volume_result(job.problem, job.method, image, journal)
+
+
+def savable(job: Reconstruction, how: Running) -> Result:
+    """In memory, and able to find the scan's window. A scan of one slice needs only its own range for that."""
+    problem, result = job.problem, in_memory(job, how)  # Solving leaves the job with readings that are gone afterwards.
+    if problem.known.scan.rows <= problem.region.rows.step:
+        return result
+    return replace(result, windowing=partial(windowed, problem=problem, method=job.method, how=how))

@@ -28,7 +28,7 @@ from ctridge.volume.region import Region
 from ctridge.volume.surveys import windowed
 from ctridge.volume.unfinished import Unfinished
 from ctridge.workflows.export import draw, settings_of, write_result
-from ctridge.workflows.reconstruct import in_memory, prepared
+from ctridge.workflows.reconstruct import prepared, savable
 from ctridge.workflows.resuming import finished_settings, own_place, record_of, resumed
 from ctridge.workflows.steps import described, volume_result
 
@@ -79,11 +79,7 @@ def reconstruct_file(
 def _save_slice(
     job: Reconstruction, how: Running, levels: Levels, identity: Identity, destination: Destination
 ) -> Saved:
-    shown, problem = levels.window, job.problem
-    if problem.known.scan.rows > problem.region.rows.step:  # Else its own range is the scan's.
-        levels = windowed(levels, problem, job.method, how)
-    result = in_memory(job, how)
-    paths, settings = write_result(result, destination, levels, shown, job=identity.stamp)
+    paths, settings = write_result(result := savable(job, how), destination, levels, job=identity.stamp)
     return Saved(paths, result, settings)
 
 
