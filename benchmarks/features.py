@@ -17,6 +17,7 @@ from ctridge.calibration import rotation
 from ctridge.calibration.calibrate import calibrate
 from ctridge.corrections.pipeline import Pipeline
 from ctridge.corrections.rings import remove_stripes
+from ctridge.figures.canvas import render
 from ctridge.figures.curves import draw_curves
 from ctridge.figures.grid import draw_grid
 from ctridge.projection.threads import single_blas_thread
@@ -85,7 +86,10 @@ def growth(folder: Path) -> None:
                 for name in ("sweep", "compare", "uncertainty")
             },
             "denoise --tv": (f"denoise image.tif --tv {0.3 / size}", partial(ctridge.denoise, image, tv=0.3 / size)),
-            "The figures of a sweep": (None, lambda found=found: (draw_grid(found), draw_curves(found))),
+            "The figures of a sweep": (
+                None,
+                lambda found=found: [render(draw(found)) for draw in (draw_grid, draw_curves)],
+            ),
         }
         for name, (line, call) in work.items():
             command = (

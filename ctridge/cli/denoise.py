@@ -43,7 +43,7 @@ def denoise(images: tuple[str, ...], sigma: Any, tv: Any, per_slice: bool, **giv
     from ctridge.volume.driver import Running
     from ctridge.volume.executors import Executor
     from ctridge.volume.filtering import Filter
-    from ctridge.workflows.denoise import denoise_file
+    from ctridge.workflows.denoise_file import denoise_file
 
     levels = Levels.asked(given["dtype"], given["window"])
 

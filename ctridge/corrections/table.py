@@ -67,6 +67,7 @@ CORRECTIONS = (
 BAD_VIEWS = "views"  # These are left out, so they need no step.
 FAULTS = ("zingers", "pixels", "drift", BAD_VIEWS, "rings", "tilt")
 NAMES = (*(correction.name for correction in CORRECTIONS), BAD_VIEWS)
+FAULT_OF = {correction.name: correction.fault for correction in CORRECTIONS} | {BAD_VIEWS: BAD_VIEWS}
 FACTS = tuple(correction.fact for correction in CORRECTIONS if correction.fact)
 OPTIONS = {name: option for correction in CORRECTIONS for name, option in correction.options.items()}
 
@@ -87,8 +88,7 @@ class Control(NamedTuple):
         left_out = _listed(options.pop("no_correct", None))
         for fault in left_out:
             check_choice("--no-correct", fault, (*FAULTS, "all"))
-        faults = {one.name: one.fault for one in CORRECTIONS} | {BAD_VIEWS: BAD_VIEWS}
-        names = (name for name, fault in faults.items() if not (fault and {fault, "all"} & set(left_out)))
+        names = (name for name, fault in FAULT_OF.items() if not (fault and {fault, "all"} & set(left_out)))
         dropped = {view for part in _listed(options.pop("drop_views", None)) for view in _views(part)}
         check = not options.pop("no_check", None)
         return Control(tuple(names), tuple(sorted(dropped)), check, _asked(options, strict))
@@ -99,12 +99,8 @@ def _asked(options: dict[str, Any], strict: bool) -> dict[str, Any]:
     asked: dict[str, Any] = {}
     for correction in CORRECTIONS:
         values = {name: options.pop(name, None) for name in correction.options}
-        given = {
-            name: OPTIONS[name].checked(name, value)
-            for name, value in values.items()
-            if value is not None and value is not False
-        }
-        given = {name: value for name, value in given.items() if value is not False}
+        given = {name: value for name, value in values.items() if value is not None and value is not False}
+        given = {name: value for name in given if (value := OPTIONS[name].checked(name, given[name])) is not False}
         if (switch := next(iter(values), "")) in given:
             asked |= {name: option.default for name, option in correction.options.items()} | given
         elif given and strict:

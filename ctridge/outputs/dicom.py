@@ -34,10 +34,8 @@ _STALE = {
     *("IconImageSequence", "HistogramSequence", "DigitalSignaturesSequence", "MACParametersSequence"),
     *("InstanceCreatorUID", "DataSetTrailingPadding", "DerivationCodeSequence"),
 }
-_SHUTTERS, _OVERLAYS = (
-    range(0x00181600, 0x00181625),
-    range(0x60000000, 0x60200000),
-)  # Placed by pixel, and so not cropped.
+# These are placed by pixel, and so would not follow a crop.
+_SHUTTERS, _OVERLAYS = range(0x00181600, 0x00181625), range(0x60000000, 0x60200000)
 
 
 @dataclass(frozen=True)

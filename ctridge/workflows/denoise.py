@@ -1,4 +1,4 @@
-"""Filtering finished images, in memory or from file to file."""
+"""Filtering finished images, and saying what was measured and done."""
 
 import logging
 import math
@@ -17,25 +17,19 @@ from ctridge.frames import Frames
 from ctridge.geometry.box import Box, Crop
 from ctridge.inputs import Inputs
 from ctridge.limits import AIR
-from ctridge.names import listed_names, seen_from
-from ctridge.outputs.destination import Destination
-from ctridge.outputs.finishing import completed, said_clipped
-from ctridge.outputs.formats import DERIVED, format_of
-from ctridge.outputs.png import write_png
-from ctridge.outputs.volume_file import Settings, VolumeFile
+from ctridge.names import seen_from
 from ctridge.progress import Progress, no_progress
 from ctridge.provenance import command_line
 from ctridge.readers.finished import Finished
-from ctridge.readers.levels import Levels, Window, without_levels
+from ctridge.readers.levels import Levels, Window
 from ctridge.readers.reading import check_numbers
 from ctridge.readers.slices import open_slices
 from ctridge.solvers.image_noise import Noise
 from ctridge.volume.choices import chosen_crop, chosen_window, value_range
 from ctridge.volume.denoising import Denoising
-from ctridge.volume.driver import Running, collected, run
+from ctridge.volume.driver import Running, collected
 from ctridge.volume.executors import Executor
 from ctridge.volume.filtering import Filter, Setting
-from ctridge.volume.job import Slab
 
 _NOISE_KEYS = "noise", "noise_low", "noise_high", "noise_correlation"
 _SEEKING = 12  # The images that finding the object holds.
@@ -58,89 +52,25 @@ def denoise(
     """As float32, in the image's own unit. The measured noise is logged. `api/functions.py` has the arguments."""
     how, filter = Running(Executor(threads), progress, memory), Filter(sigma, tv)
     if isinstance(image, str | PathLike):
-        work = _Work(str(Path(image)), _opened(Path(image))[0], filter, per_slice, how, crop)
+        work = Work(str(Path(image)), opened(Path(image))[0], filter, per_slice, how, crop)
     else:
         values = np.asarray(image)
         if values.ndim not in (2, 3) or not values.size:
             raise CtridgeError(f"An image has two axes and a stack three, but this has the shape {values.shape}.")
         check_numbers("The image", values.shape, values.dtype, (2, 3))
         pages = Frames.of(values[None] if values.ndim == 2 else values)
-        work = _Work("the image", Finished(pages, values.ndim == 3), filter, per_slice, how, crop)
+        work = Work("the image", Finished(pages, values.ndim == 3), filter, per_slice, how, crop)
     return work.in_memory()
 
 
-def denoise_file(
-    source: Path, destination: Destination, filter: Filter, per_slice: bool, how: Running, crop: Crop, levels: Levels
-) -> tuple[list[Path], dict[str, Any]]:
-    """Returns the paths written, and what was measured and done."""
-    (image, inputs), shown = _opened(source), levels.window
-    destination.keep.add(inputs.reached())
-    (count, *page), output = image.pages.shape, destination.check()[0]
-    kind, derived = format_of(output), output.suffix.lower() == f".{DERIVED}"
-    if kind.is_picture and count > 1:
-        raise CtridgeError(f"{source} has {count} slices, but a PNG file holds one.\nWrite a .tif, .npy or .h5 file.")
-    if derived and levels.is_integer:
-        raise CtridgeError("--dtype does not apply to --format dcm, which stores its values as the input does.")
-    if derived:
-        from ctridge.outputs.dicom import DicomSeries
-
-        DicomSeries.check_sources(source, image.sources)
-    work = _Work(str(source), image, filter, per_slice, how, crop, kind.working_bytes(tuple(page), levels))
-    levels = work.windowed(levels)
-    work.made_from = source, listed_names(source, inputs.states), levels
-    with destination.drafts() as drafts:
-        if kind.is_picture:
-            settings = _write_picture(drafts[0], work, levels)
-        else:
-            work.settle()
-            file = kind.create(drafts[0], work.shape, image.pixel_size, work.settings() | levels.settings())
-            if derived:
-                assert isinstance(file, DicomSeries)
-                file = file.derived_from(image.sources, work.job.crop)
-            settings = _stream(file, work, how)
-            for draft in drafts[1:]:
-                write_png(draft, work.picture(file.read(count // 2), shown), without_levels(settings))
-        paths = destination.publish(drafts)
-    stored = {name: settings[name] for name in ("crop", *levels.settings(), "clipped") if name in settings}
-    return paths, work.record() | {"slices": count, "shape": work.shape[-2:]} | stored
-
-
-def _stream(file: VolumeFile, work: "_Work", how: Running) -> Settings:
-    noises, clipped = list[np.ndarray](), list[int]()
-
-    def write(slab: Slab) -> None:
-        clipped.extend(file.write(slab.first, slab.images))
-        noises.append(slab.records)
-
-    run(work.job, range(file.slices), write, how, file.path.parent)
-    work.finish(np.concatenate(noises))
-    return completed(file, work.settings() | file.levels.settings(), sum(clipped))
-
-
-def _write_picture(path: Path, work: "_Work", levels: Levels) -> Settings:
-    """With no `levels` asked for, an 8- or 16-bit image keeps its own."""
-    page, image = work.in_memory().reshape(work.shape[-2:]), work.image
-    levels, kind = levels if levels.window else image.levels, image.pages.take(0, [0]).dtype
-    settings = work.settings() | levels.settings()
-    if levels.is_integer:
-        pixels, clipped = levels.encoded(page)
-        settings |= said_clipped(levels, clipped, page.shape)
-    elif kind.kind == "u" and kind.itemsize <= 2 and not levels.window:
-        pixels = np.rint(page).clip(0, np.iinfo(kind).max).astype(kind.name)
-    else:
-        pixels = work.picture(page, levels.window)
-    write_png(path, pixels, settings)
-    return settings
-
-
-def _opened(source: Path) -> tuple[Finished, Inputs]:
+def opened(source: Path) -> tuple[Finished, Inputs]:
     """With the files that it reads."""
     with Inputs().watching() as inputs:
         image = open_slices(source)
     return replace(image, pages=image.pages.watched(inputs)), inputs
 
 
-class _Work:
+class Work:
     """The job for one image or volume, and what is said about it."""
 
     def __init__(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ctridge.arrays import runs
-from ctridge.corrections.table import BAD_VIEWS, CORRECTIONS, FAULTS
+from ctridge.corrections.table import FAULT_OF, FAULTS
 from ctridge.facts import Calibration
 from ctridge.methods.method import Method
 from ctridge.names import listed_names, seen_from
@@ -46,8 +46,7 @@ def _of_region(problem: Problem) -> dict[str, Any]:
     """Only what differs from the whole scan, so that work which was resumed reads the same."""
     scan, region, control = problem.known.scan, problem.region, problem.region.control
     rows, step, views = region.rows, region.rows.step, problem.views.size
-    faults = {one.name: one.fault for one in CORRECTIONS} | {BAD_VIEWS: BAD_VIEWS}
-    made = {faults.get(name) for name in control.corrections}
+    made = {FAULT_OF.get(name) for name in control.corrections}
     part = rows[0] if len(rows) == 1 else slice(rows[0], min(rows[-1] + step, scan.rows))
     dropped = (f"{run.start}" + f":{run.stop}" * (len(run) > 1) for run in runs(control.dropped, scan.views))
     return {
