@@ -55,7 +55,7 @@ def test_a_correction_with_a_margin_has_no_seams(monkeypatch):
     expected = reconstruct(scan_of(uniform_filter1d(ROWS, 5, axis=1)), "fbp").image
     monkeypatch.setattr(rings, "blurred", blurred, raising=False)
     monkeypatch.setattr(pipeline, "CORRECTIONS", (*table.CORRECTIONS, table.Correction("rings:blurred", margin=2)))
-    monkeypatch.setattr(table, "CORRECTIONS", pipeline.CORRECTIONS)
+    monkeypatch.setitem(table.FAULT_OF, "blurred", "")
     assert distance(in_pieces(scan_of(ROWS), "fbp"), expected) < 1e-6
 
 
