@@ -25,7 +25,7 @@ class Block:
     """For each of `COUNTED` that was found, how many in each row."""
 
     @staticmethod
-    def joined(rows: Sequence[int], parts: Sequence["Block"]) -> "Block":
+    def joined(rows: Sequence[int], parts: Sequence[Block]) -> Block:
         """Corrected `parts` that hold these `rows` in turn."""
         if len(parts) == 1:
             return parts[0]
@@ -41,10 +41,10 @@ class Block:
         """What was mended in all of its rows."""
         return {name: int(counts.sum()) for name, counts in self.mended.items()}
 
-    def counting(self, name: str, counts: Indices) -> "Block":
+    def counting(self, name: str, counts: Indices) -> Block:
         return replace(self, mended={**self.mended, name: self.mended.get(name, 0) + counts})
 
-    def part(self, rows: Sequence[int]) -> "Block":
+    def part(self, rows: Sequence[int]) -> Block:
         """Some of its rows. A range of them is not copied."""
         places = [self.rows.index(row) for row in rows]
         where = slice(places[0], places[-1] + 1) if isinstance(rows, range) else places

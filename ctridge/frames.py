@@ -31,12 +31,12 @@ class Frames:
     """The stored type, where the file's header gives it."""
 
     @staticmethod
-    def of(array: NDArray[Any]) -> "Frames":
+    def of(array: NDArray[Any]) -> Frames:
         """Frames from a 3-D array, or from a 2-D sinogram."""
         return replace(Frames.loaded(array.shape, lambda: array, array.nbytes), dtype=array.dtype)
 
     @staticmethod
-    def loaded(shape: tuple[int, ...], load: Callable[[], NDArray[Any]], resident: int) -> "Frames":
+    def loaded(shape: tuple[int, ...], load: Callable[[], NDArray[Any]], resident: int) -> Frames:
         """The same from an array that is loaded whole, at the first read."""
         shape, held = (shape[0], 1, shape[1]) if len(shape) == 2 else shape, list[NDArray[Any]]()
 
@@ -48,13 +48,13 @@ class Frames:
         return Frames(shape, take, resident=resident)
 
     @staticmethod
-    def constant(value: float, rows: int = 1, columns: int = 1) -> "Frames":
+    def constant(value: float, rows: int = 1, columns: int = 1) -> Frames:
         """One frame that reads `value` everywhere."""
         shape = 1, rows, columns
         return Frames(shape, lambda axis, at: np.full((*shape[:axis], len(at), *shape[axis + 1 :]), value, np.float32))
 
     @staticmethod
-    def joined(parts: Sequence["Frames"]) -> "Frames":
+    def joined(parts: Sequence[Frames]) -> Frames:
         """Stacks of the same height and width, one after another."""
 
         def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
@@ -69,7 +69,7 @@ class Frames:
         resident = sum(part.resident for part in parts)
         return Frames((count, *page), take, chunk_shape=chunks, resident=resident, dtype=parts[0].dtype)
 
-    def pages(self, chosen: Indices) -> "Frames":
+    def pages(self, chosen: Indices) -> Frames:
         """Only the `chosen` indices of the first stored axis."""
 
         def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
@@ -77,7 +77,7 @@ class Frames:
 
         return replace(self, stored_shape=(chosen.size, *self.stored_shape[1:]), take=take)
 
-    def flipped(self, axis: int) -> "Frames":
+    def flipped(self, axis: int) -> Frames:
         """With the rows (`axis` 1) or the columns (2) in reverse order."""
         stored, last = self.order[axis], self.shape[axis] - 1
 
@@ -87,11 +87,11 @@ class Frames:
 
         return replace(self, take=take)
 
-    def mapped(self, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> "Frames":
+    def mapped(self, convert: Callable[[NDArray[Any]], NDArray[Any]]) -> Frames:
         """With each value converted as it is read."""
         return replace(self, take=lambda axis, indices: convert(self.take(axis, indices)), dtype=None)
 
-    def watched(self, inputs: Inputs) -> "Frames":
+    def watched(self, inputs: Inputs) -> Frames:
         """The same, but a read fails if one of its files has changed since `inputs` first saw it."""
 
         def take(axis: int, indices: Sequence[int]) -> NDArray[Any]:
@@ -100,7 +100,7 @@ class Frames:
 
         return replace(self, take=take)
 
-    def transposed(self, *axes: int) -> "Frames":
+    def transposed(self, *axes: int) -> Frames:
         """The same values, stored as `numpy.transpose` would have them."""
         return replace(
             self,
@@ -121,7 +121,7 @@ class Frames:
     @property
     def decoding_bytes(self) -> int:
         """The most that a read holds besides what it returns and what is resident: a chunk, packed and unpacked."""
-        return 8 * math.prod(map(min, self.chunk_shape, self.stored_shape))
+        return 8 * math.prod(map(min, self.chunk_shape, self.stored_shape, strict=False))
 
     def read(self, indices: Sequence[int], axis: int = 1) -> Array:
         """The given rows, or with `axis` 0 views, as a new (view, row, column) array of unscaled values."""

@@ -14,7 +14,7 @@ from ctridge.errors import CtridgeError
 
 Links = Callable[[Path], Iterable[Path]]
 FILES_SAMPLED, _PIECES, _PIECE = 4, 32, 4096
-_watcher: ContextVar[tuple["Inputs", set[Path]] | None] = ContextVar("watcher", default=None)
+_watcher: ContextVar[tuple[Inputs, set[Path]] | None] = ContextVar("watcher", default=None)
 
 
 class Changed(CtridgeError):

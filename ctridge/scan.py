@@ -93,7 +93,7 @@ class Scan:
     loaded_with: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The arguments that `load_scan` was given. A file is an absolute `Path`, and an array the word ARRAY."""
 
-    def stating(self, origin: str, **values: Any) -> "Scan":
+    def stating(self, origin: str, **values: Any) -> Scan:
         """A copy with those of `values` that are not None, noted as coming from `origin`."""
         given = {name: value for name, value in values.items() if value is not None}
         return replace(self, **given, origins={**self.origins, **dict.fromkeys(given, origin)})

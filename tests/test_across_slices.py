@@ -31,7 +31,9 @@ def cut(height, width=1):
 def rows_of(cuts, centers=None, source=None):
     centers = [15.5] * len(cuts) if centers is None else centers
     beams = [make_beam(32, ANGLES, 32, center, source) for center in centers]
-    return np.random.default_rng(0).normal(np.stack(list(map(project_ellipses, cuts, beams)), axis=1), 0.06)
+    return np.random.default_rng(0).normal(
+        np.stack(list(map(project_ellipses, cuts, beams, strict=True)), axis=1), 0.06
+    )
 
 
 CUTS = [cut(height) for height in range(12)]

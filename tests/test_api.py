@@ -3,6 +3,7 @@
 import inspect
 import io
 import pickle
+import pydoc
 import re
 from pathlib import Path
 
@@ -51,6 +52,14 @@ def test_every_option_is_a_named_and_described_keyword(name):
     assert all(one.kind is not one.VAR_KEYWORD for one in parameters.values())
     assert set(re.findall(r"^(\w+) : ", function.__doc__, re.M)) == parameters.keys()
     assert "--" not in function.__doc__.replace("---", "").replace("\n-", "")
+
+
+def test_help_works_on_everything_public():
+    for name in ctridge.__all__:
+        assert name in pydoc.render_doc(getattr(ctridge, name))
+    for kind in (ctridge.Result, ctridge.Sweep):
+        assert "window" in inspect.signature(kind.plot).parameters
+    assert "Union" not in str(inspect.signature(reconstruct))
 
 
 def test_the_defaults_in_a_signature_are_the_real_ones(scan):

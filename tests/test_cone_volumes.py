@@ -103,7 +103,7 @@ def test_slabs_and_pieces_equal_the_whole(tall, method, request):
     request.getfixturevalue("thin_slabs")
     if method in ("fbp", "tv"):
         in_slabs = reconstruct(scan, method, **SETTINGS[method]).image
-        assert max(map(distance, in_slabs, whole)) < limit
+        assert max(map(distance, in_slabs, whole, strict=True)) < limit
 
 
 def test_a_taller_object_does_not_pile_up_in_the_last_slices(tall):

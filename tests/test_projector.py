@@ -70,7 +70,7 @@ def test_matches_exact_ellipse_projections(size, center):
     ellipses = [Ellipse(1, 10, -15, 70, 45, 30), Ellipse(2, -20, 5, 12, 20)]
     geometry = ParallelBeam(size, np.arange(0, 360, 7.5), 250, center)
     found, exact = Projector(geometry).forward(draw_ellipses(ellipses, size)), project_ellipses(ellipses, geometry)
-    assert max(map(distance, found, exact)) < 0.01
+    assert max(map(distance, found, exact, strict=True)) < 0.01
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_fan_matches_exact_projections_with_no_ripple_on_the_diagonals(source)
     ellipses, geometry = [Ellipse(1, 5, -8, 85, 70, 30)], FanBeam(200, np.arange(0, 360, 7.5), 260, source, 125.3)
     found, exact = Projector(geometry).forward(draw_ellipses(ellipses, 200)), project_ellipses(ellipses, geometry)
     thick = exact > 0.6 * exact.max()
-    assert max(map(distance, found, exact)) < 0.01
+    assert max(map(distance, found, exact, strict=True)) < 0.01
     assert abs(found[thick] / exact[thick] - 1).max() < 0.005
 
 

@@ -70,7 +70,7 @@ def test_slabs_that_a_prior_ties_join_those_of_the_stopped_run(run, fill_disk, m
     monkeypatch.setattr("ctridge.volume.solid_budget._SLAB_OVER_MARGINS", 1)
     assert "30 of 42 slices are kept" in fill_disk(f"{command} -o out.npy").stderr
     run(command, "-o out.npy --resume")
-    assert 0 < max(map(distance, np.load("out.npy"), np.load("whole.npy"))) < 0.01
+    assert 0 < max(map(distance, np.load("out.npy"), np.load("whole.npy"), strict=True)) < 0.01
 
 
 def test_unfinished_work_is_not_thrown_away_unasked(run, fill_disk):

@@ -39,7 +39,9 @@ def scanned(random: Generator, slices: int, size: int) -> Source:
     views_per_pixel = between(random, 0.12, _ENOUGH) if random.random() < 0.4 else between(random, _ENOUGH, 1.6)
     beam = _beam(random, size, round(views_per_pixel * size))
     projector = Projector(beam.finer(2), 1)
-    sinograms = np.array([projector.forward(one).reshape(*beam.sinogram_shape, 2).mean(2) / 2 for one in fine])
+    sinograms: np.ndarray = np.array(
+        [projector.forward(one).reshape(*beam.sinogram_shape, 2).mean(2) / 2 for one in fine]
+    )
     window = str(random.choice(FILTERS, p=[0.45, 0.15, 0.12, 0.08, 0.2]))
     cutoff = 1.0 if random.random() < 0.8 else random.uniform(0.35, 1)
     fbp = FilteredBackProjection(Projector(beam, 1))

@@ -35,7 +35,7 @@ class _Example:
         self._posed, self._judged = (_lean(one), tau, descent.contrast), one.beam.covered()
         self._start, self._truth = torch.from_numpy(start), torch.from_numpy(truth)
 
-    def loss(self, model: "_Model") -> Tensor:
+    def loss(self, model: _Model) -> Tensor:
         """Against TV's: the error of pixels, and that of the means of small regions."""
         one, tau, contrast = self._posed
         rounds = Rounds(one := _lean(one), tau, contrast)

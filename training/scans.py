@@ -36,7 +36,7 @@ def simulated(random: Generator) -> Scan:
     if flawed and random.random() < 0.25:  # Phase contrast, or a sharpened detector.
         fine += random.uniform(0.2, 1.2) * (fine - ndimage.gaussian_filter(fine, between(random, 2, 6), axes=(1, 2)))
     rays = Projector(Stack.of([beam.finer(2 * finer)] * depth), 1).forward(fine)
-    sinogram = rays.reshape(beam.views, depth, beam.columns, -1).mean(axis=3) / (2 * finer)
+    sinogram: np.ndarray = rays.reshape(beam.views, depth, beam.columns, -1).mean(axis=3) / (2 * finer)
     scale = np.float32(between(random, 0.5, 6) / sinogram.max())
     sinogram, truth = sinogram * scale, fine.reshape(depth, size, 2 * finer, size, -1).mean(axis=(2, 4)) * scale
     contrast, mass = float(np.vdot(truth, truth) / np.abs(truth).sum()), np.abs(sinogram)

@@ -1,7 +1,5 @@
 """`load_scan`, and a function for each command that makes images."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from os import PathLike
 from typing import Any

@@ -3,17 +3,15 @@
 import difflib
 import inspect
 import textwrap
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 from ctridge.api.spelling import in_keywords, speaking_python
 from ctridge.corrections import table as corrections
 from ctridge.methods.table import METHODS, OPTIONS, takers
 from ctridge.option import Option, plain_value
-
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
 
 _OF_SAVE = ("output", "format", "dtype", "window", "figure_format", "overwrite")
 
@@ -76,13 +74,13 @@ DESCRIBING = {
 }
 
 
-def taking(
+def taking[**Arguments, Returned](
     keywords: Mapping[str, Keyword],
 ) -> Callable[[Callable[Arguments, Returned]], Callable[Arguments, Returned]]:
     """Put `keywords` in the place of a function's `**options`, in its signature and at the end of its docstring."""
 
     def decorate(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-        signature = inspect.signature(function)
+        signature = inspect.signature(function, annotation_format=Format.STRING)  # ArrayLike would fill a screen.
         own = {name: one for name, one in signature.parameters.items() if one.kind is not one.VAR_KEYWORD}
         others = {name: one for name, one in keywords.items() if name not in own}
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @speaking_python()
-def plot(found: Result | Sweep | Uncertainty, kind: str, window: Window | None) -> "Figure":
+def plot(found: Result | Sweep | Uncertainty, kind: str, window: Window | None) -> Figure:
     from ctridge.figures import curves, cuts, grid, uncertainty
 
     check_choice("kind", kind, ("images", "curves"))

@@ -46,7 +46,7 @@ class _Slope(NamedTuple):
     def is_clear(self) -> bool:
         return self.fits and self.value > _SIGNIFICANT * self.error
 
-    def denies(self, other: "_Slope") -> bool:
+    def denies(self, other: _Slope) -> bool:
         return abs(self.value) + _DENYING * self.error < _VETO * other.value
 
 

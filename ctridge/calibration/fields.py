@@ -38,7 +38,7 @@ class _Look(NamedTuple):
     """Relative steps from pixel to pixel in the middle rows. The detector's fixed pattern shows in them."""
 
     @staticmethod
-    def of(frames: Frames, index: int = 0) -> "_Look":
+    def of(frames: Frames, index: int = 0) -> _Look:
         frame = np.nan_to_num(frames.read([index], axis=0)[0], copy=False, posinf=0, neginf=0)
         band = frame[max(0, len(frame) - _BAND) // 2 :][:_BAND].astype(np.float64)
         logs = np.log(np.maximum(frame, max(1e-3 * frame.mean(dtype=np.float64), 1e-30), out=frame), out=frame)

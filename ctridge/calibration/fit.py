@@ -109,7 +109,7 @@ class Fit:
     @cached_property
     def excess(self) -> float:
         """Less all that could be noise, however uneven that is, and the leeway."""
-        fine = np.square(np.diff(self.residual, 4), dtype=np.float64).mean() / 70
+        fine = float(np.square(np.diff(self.residual, 4), dtype=np.float64).mean()) / 70
         fine = 1.4 * _WHITE * max(fine, (noise_level(self.sinogram) / self.unit) ** 2 / self.factor)
         fine /= smoothed(self.data).var(dtype=np.float64) or math.inf
         return math.sqrt(max(self.powers[0] - fine - self.leeway**2, 0))
@@ -129,7 +129,7 @@ class Fit:
         """The power that is left however right the description is."""
         return (_EXACT * (3 if self.cut_off else 1)) ** 2 + self.leeway**2
 
-    def gain_over(self, other: "Fit") -> float:
+    def gain_over(self, other: Fit) -> float:
         """How many times less it leaves unexplained. Stripes hide a gain unless the columns' means are left out."""
         noise = min(self.powers[2], other.powers[2])
         ratios = np.maximum(other.powers[:2] - noise, 0) / (

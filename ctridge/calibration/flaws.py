@@ -119,7 +119,7 @@ def saturation(known: Calibration) -> Calibration:
     share = (full if block.weights is None else full & (block.weights[some] > 0)).mean()
     free = ~np.lib.stride_tricks.sliding_window_view(full, 6, axis=2).any(axis=-1)
     roughness = np.abs(np.diff(readings, 5))[free] / 252**0.5
-    noise = np.percentile(roughness, 25) if roughness.size > 100 else 0
+    noise = float(np.percentile(roughness, 25)) if roughness.size > 100 else 0.0
     # A computed scan's air is even too. Its object may be rough, but not as counts are, and its views' sums agree.
     sums = block.values[some].sum(axis=2, dtype=np.float64)
     uneven = np.median(sums.std(axis=0) / np.maximum(np.abs(middle(sums)), 1e-30)) > 0.003

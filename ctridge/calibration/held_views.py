@@ -41,7 +41,7 @@ class HeldViews:
     def places(self) -> Doubles:
         return self.left + self.width * np.arange(self.values.shape[2], dtype=np.float64)
 
-    def binned(self, height: float, width: float) -> "HeldViews":
+    def binned(self, height: float, width: float) -> HeldViews:
         """With pixels of up to that size."""
         views, rows, columns = self.values.shape
         down, across = min(max(int(height / self.height), 1), rows), max(int(width / self.width), 1)
@@ -50,7 +50,7 @@ class HeldViews:
         left = self.left - binned_center(0, columns, across) * across * self.width
         return HeldViews(values, self.top + (down - 1) / 2 * self.height, left, down * self.height, across * self.width)
 
-    def upright(self, lean: float, row: float, column: float) -> "HeldViews":
+    def upright(self, lean: float, row: float, column: float) -> HeldViews:
         """Turned about that point, if the axis leans by `lean` radians."""
         if not lean:
             return self

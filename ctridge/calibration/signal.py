@@ -19,11 +19,11 @@ def guess_signal(values: Array) -> str | None:
     width = edge_width(values.shape[-1])
     levels = np.array([np.median(edge) for edge in (values[..., :width], values[..., -width:])])
     places = (levels - low) / (high - low)
-    attenuation, intensity = places.min() < 0.25, places.max() > 0.7
+    attenuation, intensity = bool(places.min() < 0.25), bool(places.max() > 0.7)
     if attenuation and intensity:  # One side is in the object's shadow, as when the axis is near the edge.
-        attenuation, intensity = air_edges(values).any(), air_edges(-values).any()
+        attenuation, intensity = bool(air_edges(values).any()), bool(air_edges(-values).any())
     elif attenuation and levels.min() > _FEWEST_COUNTS:  # Counts in a beam that fades outwards look the same.
-        attenuation = air_edges(values).any()
+        attenuation = bool(air_edges(values).any())
     elif intensity:  # So does attenuation inside a pipe, or in a porous solid.
         intensity = not _BRIGHTEST_TRANSMISSION < levels.max() < _FEWEST_COUNTS
     elif not attenuation:  # An off-centre object may leave the edges clear in only some views.

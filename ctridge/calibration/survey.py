@@ -44,7 +44,7 @@ class Survey:
         """Also how much nearer to the source than the axis an object in view can be, as a share of the distance."""
         return self.width * self.columns / 2 / abs(self.distance)
 
-    def halved(self) -> "Survey":
+    def halved(self) -> Survey:
         pairs = self.values[:, : self.columns - 1 : 2] + self.values[:, 1::2]
         return replace(self, values=pairs / 2, first=self.first + self.width / 2, width=2 * self.width)
 

@@ -113,7 +113,7 @@ class _Seam:
     """How much the views change near the seam. If they hardly do, a clean seam proves nothing."""
 
     @staticmethod
-    def between(last: Doubles, first: Doubles, gap: float) -> "_Seam":
+    def between(last: Doubles, first: Doubles, gap: float) -> _Seam:
         def power(*parts: Doubles) -> float:
             return float(np.mean([part.var(axis=-1).mean() for part in parts])) + 1e-10 * float(last.var()) + 1e-300
 

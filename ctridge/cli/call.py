@@ -50,7 +50,7 @@ class Call(Console):
             refuse(isinstance(center, list), f"Only sweep takes a list for --center. {hint}")
             refuse(isinstance(self._views, list), "Only sweep takes a list for --angles.")
 
-    def open_scan(self, source: str | None, memory: int | None = None) -> "Scan":
+    def open_scan(self, source: str | None, memory: int | None = None) -> Scan:
         from ctridge.workflows.load import load_scan
 
         if source is None:
@@ -63,7 +63,7 @@ class Call(Console):
     @contextmanager
     def scan_and_folder(
         self, source: str | None, command: str, names: Sequence[str]
-    ) -> Iterator[tuple["Scan", "Destination"]]:
+    ) -> Iterator[tuple[Scan, Destination]]:
         output = str(self.place.output)
         is_figure = not self.place.is_folder and Path(output).suffix.lower()[1:] in limits.FIGURE_FORMATS
         refuse(is_figure, f"{command} writes a folder, so -o {output} cannot be a figure. See --figure-format.")

@@ -61,7 +61,7 @@ def classify(source: str | None, classes: Any, standardize: bool, threshold: flo
     call.report_folder(source, paths, text, record | {"seed": given["seed"]})
 
 
-def _pair_report(found: "TwoClasses", standardize: bool) -> Report:
+def _pair_report(found: TwoClasses, standardize: bool) -> Report:
     (raw, standardized), tested = found.trials.values(), found.trials["raw"].tested
     rows = [["pixels", "raw errors", "adds", "standardized errors", "adds"]]
     for step in range(len(raw.errors)):
@@ -92,7 +92,7 @@ def _pair_report(found: "TwoClasses", standardize: bool) -> Report:
     }
 
 
-def _full_report(found: "AllClasses") -> Report:
+def _full_report(found: AllClasses) -> Report:
     unknown, accuracy = found.unknown.size, found.right / found.tested
     text = (
         f"{aligned([[str(cell) for cell in row] for row in found.table()])}\n\n"

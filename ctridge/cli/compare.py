@@ -48,7 +48,7 @@ def compare(source: str | None, window: Any, figure_format: str | None, threads:
     call.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found) | {"command": command})
 
 
-def _command(source: str | None, given: dict[str, Any], winner: "Result") -> str:
+def _command(source: str | None, given: dict[str, Any], winner: Result) -> str:
     """The `reconstruct` command for the scan as the user described it, with the winner's settings."""
     settings = {name: value for name, value in winner.recipe.settings().items() if value != "auto"}
     return command_line("reconstruct", [] if source is None else [source], given | {"method": winner.method} | settings)

@@ -37,7 +37,7 @@ class Console:
         self._log.addHandler(handler)
         click.get_current_context().call_on_close(lambda: self._log.removeHandler(handler))
 
-    def _kept(self, record: "LogRecord") -> bool:
+    def _kept(self, record: LogRecord) -> bool:
         """A scan's files may be opened, and its rows corrected, several times. What that shows is said once."""
         is_new = record.getMessage() not in self._said
         self._said[record.getMessage()] = None
@@ -62,7 +62,7 @@ class Console:
 
         click.echo(json.dumps(record) if self.as_json else os.fsencode(str(text)))
 
-    def describe(self, result: "Result") -> None:
+    def describe(self, result: Result) -> None:
         """One line on how an image was made, and a warning if its solve did not finish."""
         settings = result.recipe.settings().items()
         parts = [name.replace("_", " ") + f" {plain_value(value)}" * (value is not True) for name, value in settings]
@@ -109,11 +109,11 @@ def failure_message(error: Exception) -> str:
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     """A table with its first column to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows)
+    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)]) for row in rows)
     return "\n".join(map(str.rstrip, lines))
 
 
-def contrast_cost(result: "Result") -> str:
+def contrast_cost(result: Result) -> str:
     small, large = percent(result.contrast_loss or 0), percent(result.value_loss or 0)
     return (
         f"Ridge at tau = {result.tau:g} takes about {small} of the contrast of a detail {DETAIL_WIDTH} pixels wide, "
@@ -121,7 +121,7 @@ def contrast_cost(result: "Result") -> str:
     )
 
 
-def result_record(result: "Result") -> dict[str, object]:
+def result_record(result: Result) -> dict[str, object]:
     scores = {} if result.rmse is None else {"rmse": result.rmse, "psnr": result.psnr, "ssim": result.ssim}
     losses = {"contrast_loss": result.contrast_loss, "value_loss": result.value_loss}
     cost = {name: round(loss, 4) for name, loss in losses.items() if loss is not None}

@@ -13,19 +13,19 @@ _FORMS = {"estimated_error": ".4g", "noise": ".4f", "sharpness": ".3f", "rmse": 
 _ESTIMATES = {"pilot": "est. error", "held-out": "test error", "unused views": "est. error"}
 
 
-def panel_name(panel: "Panel") -> str:
+def panel_name(panel: Panel) -> str:
     option, value = panel.setting
     return panel.family if option == "method" else f"{option} = {plain_value(value)}"
 
 
-def table(found: "Sweep") -> str:
+def table(found: Sweep) -> str:
     rows = [_cells(panel, found) for panel in found.panels]
     heads = [head for head in rows[0] if any(row[head] for row in rows)]
     lines = [[panel_name(panel), *(row[head] for head in heads)] for panel, row in zip(found.panels, rows, strict=True)]
     return aligned([["", *heads], *lines]) + "\n* stopped at the step limit" * any("*" in row["steps"] for row in rows)
 
 
-def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
+def _cells(panel: Panel, found: Sweep) -> dict[str, str]:
     result, record = panel.result, panel.record()
     setting = ", ".join(f"{name} {plain_value(value)}" for name, value in result.recipe.smoothing().items())
     counted = result.iterations and panel.varied != "sigma"
@@ -44,7 +44,7 @@ def _cells(panel: "Panel", found: "Sweep") -> dict[str, str]:
     }
 
 
-def sweep_record(found: "Sweep") -> dict[str, object]:
+def sweep_record(found: Sweep) -> dict[str, object]:
     panels = [
         {**panel.result.recipe.settings(), **panel.record()}
         | ({} if panel.seconds is None else {"seconds": round(panel.seconds, 3)})

@@ -57,15 +57,15 @@ def sweep(source: str | None, window: Any, figure_format: str | None, **given: A
     call.report_folder(source, paths, f"{table(found)}\n\n{verdict}", sweep_record(found))
 
 
-def _error(panel: "Panel") -> float:
+def _error(panel: Panel) -> float:
     return (panel.estimated_error if panel.result.rmse is None else panel.result.rmse) or 0
 
 
-def _decibels(worse: "Panel", better: "Panel") -> float:
+def _decibels(worse: Panel, better: Panel) -> float:
     return 20 * math.log10(_error(worse) / _error(better)) if _error(better) else 0
 
 
-def _best_weight(found: "Sweep") -> str:
+def _best_weight(found: Sweep) -> str:
     best = [panel for panel in found.panels if panel.best]
     lines = [contrast_cost(best[0].result)] if best[0].result.contrast_loss is not None else []
     if len(best) == 1:
@@ -81,7 +81,7 @@ def _best_weight(found: "Sweep") -> str:
     return "\n".join([*lines, text])
 
 
-def _best_center(found: "Sweep") -> str:
+def _best_center(found: Sweep) -> str:
     if not found.winner.best:
         return "The data do not fix the center: choose by eye the panel without arcs or doubled edges."
     if found.reference is not None:
@@ -89,7 +89,7 @@ def _best_center(found: "Sweep") -> str:
     return f"The best listed is {panel_name(found.winner)}: the data put it at {found.automatic:g}."
 
 
-def _fewest_views(found: "Sweep") -> str:
+def _fewest_views(found: Sweep) -> str:
     losses = {panel.result.views: panel.loss for panel in found.panels if panel.loss}
     best, enough, limit = found.winner.result.views, found.enough_views, limits.AFFORDABLE_DB
     if not losses:

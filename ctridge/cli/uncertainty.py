@@ -54,7 +54,7 @@ def uncertainty(source: str | None, window: Any, figure_format: str | None, **gi
     call.report_folder(source, paths, _text(found, given["noise"] is None), result_record(found.result) | record)
 
 
-def _text(found: "Uncertainty", measured: bool) -> str:
+def _text(found: Uncertainty, measured: bool) -> str:
     (least, most), unit = (f"{value:.3g}" for value in found.noise), found.result.unit
     lines = {
         "ray noise": f"{least}{f' to {most}' * (most != least)}{' (estimated)' * measured}",

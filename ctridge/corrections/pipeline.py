@@ -101,7 +101,7 @@ class Pipeline:
                 block = replace(block, values=block.values[order])
             yield self.stepped(block).part(run)
 
-    def _filtered(self, before: "Pipeline", rows: range) -> Block:
+    def _filtered(self, before: Pipeline, rows: range) -> Block:
         """Of the many rows beside them, only the readings and the line integrals are held."""
         if (last := _LAST_FILTERED.get(self._known)) and last[:2] == (rows, self._asked):
             return last[2]

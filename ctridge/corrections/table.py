@@ -83,7 +83,7 @@ class Control(NamedTuple):
     """The options of the corrections that run only if they are asked for."""
 
     @staticmethod
-    def taken(options: dict[str, Any], strict: bool = False) -> "Control":
+    def taken(options: dict[str, Any], strict: bool = False) -> Control:
         """Move `no_correct`, `drop_views`, `no_check` and the corrections' own options out of `options`."""
         left_out = _listed(options.pop("no_correct", None))
         for fault in left_out:

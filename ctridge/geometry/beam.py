@@ -57,12 +57,12 @@ class Beam(ABC):
         return self.views, self.columns
 
     @property
-    def plane(self) -> "Beam":
+    def plane(self) -> Beam:
         """The beam of the one slice that is level with the source."""
         return self
 
     @property
-    def planes(self) -> "list[Beam]":
+    def planes(self) -> list[Beam]:
         """Of a stack, the beam of each row. Any other has none."""
         return []
 

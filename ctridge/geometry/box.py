@@ -20,7 +20,7 @@ class Box(NamedTuple):
     height: int
 
     @staticmethod
-    def asked(crop: Any) -> "Box | None":
+    def asked(crop: Any) -> Box | None:
         """None for no crop, and for "auto"."""
         if crop is None or (isinstance(crop, str) and crop == "auto"):
             return None
@@ -41,13 +41,13 @@ class Box(NamedTuple):
         """A view of that part of each slice."""
         return images[..., self.top : self.top + self.height, self.left : self.left + self.width]
 
-    def moved(self, right: int, down: int) -> "Box":
+    def moved(self, right: int, down: int) -> Box:
         return self._replace(left=self.left + right, top=self.top + down)
 
-    def widened(self, margin: int) -> "Box":
+    def widened(self, margin: int) -> Box:
         return Box(self.left - margin, self.top - margin, self.width + 2 * margin, self.height + 2 * margin)
 
-    def within(self, height: int, width: int) -> "Box":
+    def within(self, height: int, width: int) -> Box:
         """The part of it that lies in a slice of that shape."""
         left, top = max(self.left, 0), max(self.top, 0)
         return Box(left, top, min(self.left + self.width, width) - left, min(self.top + self.height, height) - top)

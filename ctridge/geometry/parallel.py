@@ -76,7 +76,7 @@ class Source:
     ) -> Beam:
         return ParallelBeam(size, angles, columns, center, footprint)
 
-    def solid(self, plane: Beam, rows: int, center_row: float | None) -> "ConeBeam | None":
+    def solid(self, plane: Beam, rows: int, center_row: float | None) -> ConeBeam | None:
         """The beam of the whole detector, if the rows are not separate slices that each have the beam `plane`."""
         return None
 

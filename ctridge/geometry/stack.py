@@ -41,7 +41,7 @@ class Stack(Beam):
         vars(self).update({name: getattr(kind, name) for name in ("footprint", "period", "lanczos_steps")})
 
     @staticmethod
-    def of(planes: Sequence[Beam]) -> "Stack":
+    def of(planes: Sequence[Beam]) -> Stack:
         """These may differ in their centers, and by an even number in their sizes."""
         middle, size = planes[len(planes) // 2], max(plane.size for plane in planes)
         shifts = tuple(plane.center - middle.center for plane in planes)

@@ -1,7 +1,5 @@
 """The default: whichever method gives true values and a good image in the least time."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Self, cast
 

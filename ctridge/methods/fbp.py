@@ -1,7 +1,5 @@
 """Filtered back-projection."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 

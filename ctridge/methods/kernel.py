@@ -1,7 +1,5 @@
 """Kernel ridge: R(β) = βᵀC⁻¹β, where C says how alike nearby pixels are."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any, Self
 

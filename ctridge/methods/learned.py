@@ -1,7 +1,5 @@
 """TV, refined by a small network with data steps between its passes."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Self
 
 from ctridge.methods.method import Method

@@ -1,7 +1,5 @@
 """What a method is. Its class declares the options, and an instance holds their values."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self

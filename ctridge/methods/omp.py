@@ -1,7 +1,5 @@
 """Orthogonal matching pursuit: the least ‖Xβ − y‖² that a greedy choice of a few non-zero pixels gives."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 

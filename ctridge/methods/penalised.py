@@ -1,7 +1,5 @@
 """What the methods that minimise ‖Xβ − y‖² + τ·R(β) share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 

@@ -1,7 +1,5 @@
 """Ridge: R(β) = ‖β‖², by SciPy's LSQR on X above √τ·I."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self

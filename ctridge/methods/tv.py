@@ -1,7 +1,5 @@
 """Total variation: R(β) = TV(β), over β ≥ 0."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Self
 

@@ -1,7 +1,5 @@
 """What the methods that minimise Σ w·(Xβ − y)² + τ·R(β) share."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING
 

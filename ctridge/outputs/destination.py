@@ -72,7 +72,7 @@ class Destination:
             raise CtridgeError(f"Cannot write {paths[0]}: {folder} is not a folder that you may write to.")
         return paths
 
-    def fixed(self, is_own: Callable[[Path], bool]) -> "Destination":
+    def fixed(self, is_own: Callable[[Path], bool]) -> Destination:
         """With no choice of number left: under taken names that `is_own` knows, else the first that are not inputs."""
         numbers = ("" if number == 1 else f"_{number}" for number in count(1)) if self.numbered else [""]
         candidates = map(self.names, numbers)
@@ -83,7 +83,7 @@ class Destination:
         )
         return self.at(next((paths for paths in taken if is_own(paths[0])), first))
 
-    def at(self, paths: list[Path]) -> "Destination":
+    def at(self, paths: list[Path]) -> Destination:
         """Under `paths`, which are some of its names."""
         return replace(
             self, names=lambda _: paths, numbered=False, overwrite=self.overwrite and paths == self.names("")

@@ -65,7 +65,7 @@ class DicomSeries(SliceFiles):
             if header.get("ModalityLUTSequence") or header.get("BitsAllocated") not in (8, 16):
                 raise CtridgeError(f"--format dcm needs 8 or 16 bits and a linear rescaling, unlike {path}.{advice}")
 
-    def derived_from(self, sources: tuple[tuple[Path, int], ...], crop: Box | None) -> "DicomSeries":
+    def derived_from(self, sources: tuple[tuple[Path, int], ...], crop: Box | None) -> DicomSeries:
         return replace(self, sources=tuple(path for path, _ in sources), crop=crop, series=uid.generate_uid(None))
 
     @staticmethod

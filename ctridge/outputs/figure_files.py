@@ -23,7 +23,7 @@ Listing = Mapping[str, str]
 _LISTING, _BLANK = re.compile(b"ctridge-([0-9a-f]+)-([0-9a-f]{16})"), "0" * 16
 
 
-def write_figure(path: Path, figure: "Figure", settings: Settings, files: Listing | None = None) -> None:
+def write_figure(path: Path, figure: Figure, settings: Settings, files: Listing | None = None) -> None:
     from ctridge.figures.canvas import render, save_vectors
 
     listing = {"lead": path.name, "files": files}

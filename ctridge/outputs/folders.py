@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def write_folder(
-    destination: Destination, figure: "Figure", settings: Settings, others: Sequence[Writer], leads: Sequence[str] = ()
+    destination: Destination, figure: Figure, settings: Settings, others: Sequence[Writer], leads: Sequence[str] = ()
 ) -> list[Path]:
     """With --overwrite, the rest of a result goes too if its first figure is this one's, or is named in `leads`."""
 

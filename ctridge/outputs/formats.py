@@ -26,5 +26,5 @@ DERIVED = "dcm"
 FROM_SCANS = [suffix for suffix in SUFFIXES if suffix != DERIVED]
 
 
-def format_of(path: Path) -> "type[VolumeFile]":
+def format_of(path: Path) -> type[VolumeFile]:
     return resolve_name(f"{__package__}.{FORMATS[SUFFIXES[path.suffix.lower()[1:]]]}")  # type: ignore[no-any-return]

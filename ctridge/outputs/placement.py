@@ -14,7 +14,7 @@ class Placement(NamedTuple):
     """The slice, row and column of its first voxel, counted in the whole, uncropped volume."""
 
     @staticmethod
-    def of(pixel_size: float | None, settings: Mapping[str, Any]) -> "Placement":
+    def of(pixel_size: float | None, settings: Mapping[str, Any]) -> Placement:
         is_time, (left, top, *_) = bool(settings.get("separate_rows")), settings.get("crop") or (0, 0)
         # Slices that come from detector rows are a pixel apart. Of any others, only their file can say.
         spacing = settings.get("slice_spacing") or (pixel_size if "first_row" in settings else None)

@@ -2,12 +2,10 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 from numba.core import event
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nnan", "nsz"}}
 _log = logging.getLogger(__name__)
@@ -25,18 +23,18 @@ class _Announcement(event.Listener):
         pass
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that only kernels call."""
     return cast(Function, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper for an innermost loop. It cannot allocate, so no array that it is given is reference-counted."""
     options = _OPTIONS | {"forceinline": True, "_nrt": False}
     return cast(Function, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function))
 
 
-def kernel(purpose: str) -> Callable[[Function], Function]:
+def kernel[Function: Callable[..., Any]](purpose: str) -> Callable[[Function], Function]:
     """Compile a function at its first call, and say so."""
 
     def decorate(function: Function) -> Function:

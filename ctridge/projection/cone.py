@@ -43,7 +43,7 @@ def matrix(geometry: ConeBeam, tau: float, threads: int) -> csc_array:
     return csc_array(vstack(blocks), dtype=np.float32)
 
 
-def products(geometry: ConeBeam, threads: int) -> "ConeProducts":
+def products(geometry: ConeBeam, threads: int) -> ConeProducts:
     from ctridge.projection.cone_kernels import ConeProducts
 
     return ConeProducts(geometry, threads)

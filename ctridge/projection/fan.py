@@ -44,7 +44,7 @@ def matrix(geometry: Beam, tau: float, threads: int) -> csc_array:
     return csc_array(X, dtype=np.float32)
 
 
-def products(geometry: FanBeam, threads: int, scratch: "Scratch | None" = None) -> "Products":
+def products(geometry: FanBeam, threads: int, scratch: Scratch | None = None) -> Products:
     from ctridge.projection.fan_kernels import FanViews
     from ctridge.projection.products import Products
 

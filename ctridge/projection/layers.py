@@ -1,7 +1,7 @@
 """A matrix of blocks that share neither pixels nor rays, as a stack's rows do."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array, csc_array, eye_array, vstack
@@ -13,13 +13,11 @@ from ctridge.projection.threads import ENTRIES_PER_THREAD, run_all
 if TYPE_CHECKING:
     from ctridge.projection.projector import Projector
 
-Made = TypeVar("Made")
-
 
 class Layer(NamedTuple):
     """A block, with the places of its pixels in the whole image and of its rays in the whole sinogram."""
 
-    projector: "Projector"
+    projector: Projector
     pixels: Any = ...
     rays: Any = ...
 
@@ -31,7 +29,7 @@ class Layers(list[Layer]):
         super().__init__(layers)
         self._geometry, self._threads = geometry, min(threads, max(1, geometry.matrix_entries // ENTRIES_PER_THREAD))
 
-    def each(self, work: Callable[[int], Made]) -> list[Made]:
+    def each[Made](self, work: Callable[[int], Made]) -> list[Made]:
         """What `work` gives for each layer's index."""
         made = dict[int, Made]()
         run_all(lambda index: made.update({index: work(index)}), range(len(self)), self._threads)

@@ -60,7 +60,7 @@ def matrix(geometry: ParallelBeam, tau: float, threads: int) -> csc_array:
     return X
 
 
-def products(geometry: ParallelBeam, threads: int, scratch: "Scratch | None" = None) -> "Products":
+def products(geometry: ParallelBeam, threads: int, scratch: Scratch | None = None) -> Products:
     from ctridge.projection.parallel_kernels import ParallelViews
     from ctridge.projection.products import Products
 

@@ -82,7 +82,7 @@ class Projector:
             dtype=np.float32,
         )
 
-    def select(self, views: Indices) -> "Projector":
+    def select(self, views: Indices) -> Projector:
         """The projector of some of the views."""
         return Projector(self.geometry.select(views), self.threads)
 
@@ -109,7 +109,7 @@ class Projector:
         return [Layer(projectors[planes[row]], (row, part, part), np.s_[:, row]) for row, part in enumerate(insides)]
 
     @cached_property
-    def _products(self) -> "Products | ConeProducts | Layers":
+    def _products(self) -> Products | ConeProducts | Layers:
         if self.geometry.planes:
             return self.layers
         return _MODULES[type(self.geometry)].products(self.geometry, self.threads)  # type: ignore[no-any-return]

@@ -11,14 +11,13 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ctridge.limits import MAX_THREADS
 
-Task = TypeVar("Task")
 ENTRIES_PER_THREAD = 2_000_000  # Of X. With less to do, waking a thread costs more than it saves.
 
 
@@ -28,7 +27,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="ctridge")
 
 
-def run_all(work: Callable[[Task], object], tasks: Sequence[Task], threads: int) -> None:
+def run_all[Task](work: Callable[[Task], object], tasks: Sequence[Task], threads: int) -> None:
     """Call `work` on every task, on at most `threads` threads, of which the caller is one."""
     threads = min(threads, len(tasks))
 

@@ -111,7 +111,7 @@ def _verdicts(
     return [
         Verdict(
             math.sqrt((floor + excess[0]) / pixels) if floor + excess[0] > doubt and ceiling < math.inf else None,
-            Loss(*map(decibels, excess, floors)),
+            Loss(*map(decibels, excess, floors, strict=True)),
         )
         for excess in excesses
     ]

@@ -29,7 +29,7 @@ class Extent(NamedTuple):
     floor: float
 
     @staticmethod
-    def in_image(image: Array) -> "Extent":
+    def in_image(image: Array) -> Extent:
         """Of a finished slice whose air is at zero."""
         bulk = image
         for _ in range(_SCALES):
@@ -37,7 +37,7 @@ class Extent(NamedTuple):
         return Extent(*_profiles(_standing_out(image, np.ones_like(image))), _FAINTEST * max(float(bulk.max()), 0))
 
     @staticmethod
-    def in_grey_levels(image: Array) -> "Extent":
+    def in_grey_levels(image: Array) -> Extent:
         """Air is what looks like the slice's darkest side. What is darker still may be a pore, and so is object."""
         side = min((image[0], image[-1], image[:, 0], image[:, -1]), key=lambda one: float(np.median(one)))
         low, high = np.percentile(side, [10, 90], method="nearest")
@@ -45,7 +45,7 @@ class Extent(NamedTuple):
         return Extent.in_image(level).joined(Extent.in_image(-level))
 
     @staticmethod
-    def in_rays(traced: Array, rays: Array, span: float, noise: float, binned: int) -> "Extent":
+    def in_rays(traced: Array, rays: Array, span: float, noise: float, binned: int) -> Extent:
         """`rays` counts those through each pixel. `traced` has how many are in a shadow, and the sum of the others.
 
         A pixel that is nearly always in a shadow is object. What is too faint to cast one still adds up along the
@@ -59,7 +59,7 @@ class Extent(NamedTuple):
         contrast = np.maximum(_standing_out(sums, clear, uneven=True), _broad(sums, clear, noise, span))
         return Extent(*_profiles(np.where(solid, np.float32(np.inf), contrast)), _FAINTEST_PART * span / binned)
 
-    def joined(self, other: "Extent") -> "Extent":
+    def joined(self, other: Extent) -> Extent:
         return Extent(
             np.maximum(self.columns, other.columns), np.maximum(self.rows, other.rows), max(self.floor, other.floor)
         )

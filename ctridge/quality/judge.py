@@ -40,14 +40,14 @@ class Judge:
         self._sinogram, self._geometry, self._judged = one.sinogram, one.beam, one.beam.covered()
         self._posed = dict[Hashable, Judge]()
 
-    def posing(self, key: Hashable, pose: Callable[[Slice], Slice]) -> "Judge":
+    def posing(self, key: Hashable, pose: Callable[[Slice], Slice]) -> Judge:
         """The judge of what `pose` makes of the slice. It is kept, with its images, under that `key`."""
         if key not in self._posed:
             self._posed[key] = Judge(pose(self.slice), self.tick, self.signed)
         return self._posed[key]
 
     @cached_property
-    def alone(self) -> "Judge":
+    def alone(self) -> Judge:
         """That of a stack's shown row without the others. Any other is alone already."""
         return self if self.slice.shown is None else Judge(self.slice.alone(), self.tick, self.signed)
 

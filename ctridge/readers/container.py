@@ -34,7 +34,7 @@ class Entry:
     """The same for all names of one stack, in a format with links."""
 
     @staticmethod
-    def of(array: NDArray[Any]) -> "Entry":
+    def of(array: NDArray[Any]) -> Entry:
         return Entry(array.shape, lambda: array, lambda: Frames.of(array))
 
     @property

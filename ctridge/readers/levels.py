@@ -24,7 +24,7 @@ class Levels:
     """The values of the lowest level and of the highest. With float32, it is only for pictures."""
 
     @staticmethod
-    def asked(dtype: Any, window: Any) -> "Levels":
+    def asked(dtype: Any, window: Any) -> Levels:
         """From the user's --dtype and --window. NumPy's types do as well as their names."""
         name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else "float32" if dtype is None else dtype
         check_choice("--dtype", name, DTYPES)
@@ -39,7 +39,7 @@ class Levels:
         return Levels(name, (float(window[0]), float(window[1])))
 
     @staticmethod
-    def stated(settings: Mapping[str, Any]) -> "Levels":
+    def stated(settings: Mapping[str, Any]) -> Levels:
         """Those of a file with these settings."""
         return Levels.asked(settings["dtype"], settings["window"]) if "value_scale" in settings else Levels()
 
@@ -66,7 +66,7 @@ class Levels:
         assert self.window
         return self.window[0], (self.window[1] - self.window[0]) / self.top
 
-    def holding(self, least: float, most: float) -> "Levels":
+    def holding(self, least: float, most: float) -> Levels:
         """With a window of round numbers that holds these values."""
         span = most - least or abs(most) or 1.0
         digits = 1 - math.floor(math.log10(span / 2))

@@ -34,7 +34,7 @@ def reading(path: Path) -> Iterator[None]:
         if path.is_file() and path.stat().st_size == 0:
             raise CtridgeError(f"{path} is empty.")
         yield
-    except (CtridgeError, MemoryError):
+    except CtridgeError, MemoryError:
         raise
     except FileNotFoundError as error:
         raise CtridgeError(

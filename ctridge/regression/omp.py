@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from scipy.sparse.linalg import LinearOperator
 from ctridge.arrays import Doubles, Indices
 from ctridge.errors import CtridgeError, check_count
 
-Matrix: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix | LinearOperator
+type Matrix = ArrayLike | sparse.sparray | sparse.spmatrix | LinearOperator
 
 _DEPENDENT = 1e-12  # A column is a combination of the active ones if this share of its squared norm is left.
 _EXACT = 1e-13

@@ -15,7 +15,7 @@ class Solution:
     iterations: int = 0
     converged: bool = True
 
-    def shaped(self, shape: tuple[int, ...]) -> "Solution":
+    def shaped(self, shape: tuple[int, ...]) -> Solution:
         return Solution(self.values.reshape(shape), self.iterations, self.converged)
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class Figures:
-    def plot(self: Any, kind: str = "images", window: Window | None = None) -> "Figure":
+    def plot(self: Any, kind: str = "images", window: Window | None = None) -> "Figure":  # noqa: UP037  # help() evaluates it.
         """The "images" or the "curves", as a matplotlib figure. `window` is (black, white)."""
         from ctridge.api.showing import plot
 

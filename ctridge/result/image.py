@@ -115,7 +115,7 @@ class Result:
             **self.provenance.settings(),
         }
 
-    def plot(self, window: Window | None = None) -> "Figure":
+    def plot(self, window: Window | None = None) -> "Figure":  # noqa: UP037  # help() evaluates it.
         """The slice, or three cuts through the volume, as a matplotlib figure. `window` is (black, white)."""
         from ctridge.api.showing import plot
 

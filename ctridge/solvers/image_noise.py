@@ -21,7 +21,7 @@ class Noise(NamedTuple):
     """Between neighbouring pixels of a slice. It is 0 for white noise."""
 
     @staticmethod
-    def of(values: Array, spread: Array, where: NDArray[np.bool_], unit: float) -> "Noise":
+    def of(values: Array, spread: Array, where: NDArray[np.bool_], unit: float) -> Noise:
         """From its estimated `values`, and its local standard deviation."""
         # The arcsine law gives the correlation from signs alone, so that what was taken at edges counts for little.
         signs = np.sign(values)
@@ -31,7 +31,7 @@ class Noise(NamedTuple):
         return Noise(level, low, high, float(np.sin(np.pi / 2 * agreement)))
 
     @staticmethod
-    def pooled(noises: ArrayLike) -> "Noise":
+    def pooled(noises: ArrayLike) -> Noise:
         """Of a volume, from its slices' as rows, to three digits. Blank slices do not count."""
         rows = np.array(noises, ndmin=2)
         if not (rows := rows[rows[:, 2] > 0]).size:

@@ -42,7 +42,7 @@ class Slice:
     def beam(self) -> Beam:
         return self.projector.geometry
 
-    def alone(self) -> "Slice":
+    def alone(self) -> Slice:
         """The `shown` row of a stack without the others. Anything else is alone already."""
         if self.shown is None:
             return self

@@ -60,7 +60,7 @@ class Descent:
         """The order of τ at which TV starts to flatten details a few pixels wide."""
 
     @staticmethod
-    def of(method: TotalVariation, one: Slice, floor: float = 0) -> "Descent":
+    def of(method: TotalVariation, one: Slice, floor: float = 0) -> Descent:
         return Descent(method, one.sinogram, floor, one.weights, one.links)
 
     def run(self, tau: float, tol: float, limit: int, tick: Tick = no_tick) -> Solution:

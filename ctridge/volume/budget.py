@@ -26,7 +26,7 @@ class Storage(NamedTuple):
     staging: int
 
     @staticmethod
-    def of(*stacks: Frames) -> "Storage":
+    def of(*stacks: Frames) -> Storage:
         decoding, staging = max(one.decoding_bytes for one in stacks), max(map(least_room, stacks))
         return Storage(sum(one.resident for one in stacks), decoding, staging)
 
@@ -93,7 +93,7 @@ class Budget:
     """Slabs that may be under way elsewhere, and so come back all at once."""
 
     @staticmethod
-    def of(needs: Needs, threads: int, memory: int | None, remote: bool = False) -> "Budget":
+    def of(needs: Needs, threads: int, memory: int | None, remote: bool = False) -> Budget:
         if needs.slices == 1:
             return Budget(1, 1, 0, 1)
         room = (memory or int(_SHARE_OF_MACHINE * usable_memory())) - needs.held

@@ -45,7 +45,7 @@ class Cluster(Executor):
                 f"Install ctridge {__version__} on every worker; {len(wrong)} of {len(versions)} lack it."
             )
 
-    def run(self, job: Job, slabs: Sequence[range], budget: Budget, tick: Tick) -> Generator[Slab, None, None]:
+    def run(self, job: Job, slabs: Sequence[range], budget: Budget, tick: Tick) -> Generator[Slab]:
         """Dask repeats the slabs of a worker that dies."""
         import cloudpickle
         from distributed import wait
@@ -107,7 +107,7 @@ _unpacked: Callable[[bytes], Job] = lru_cache(maxsize=1)(pickle.loads)
 def _reported() -> Iterator[None]:
     try:
         yield
-    except (CtridgeError, MemoryError):
+    except CtridgeError, MemoryError:
         raise
     except Exception as error:  # Dask has no one class for a lost scheduler, worker or task.
         raise CtridgeError(f"The Dask cluster failed: {_reason(error)}") from error

@@ -25,7 +25,7 @@ class Executor:
     def threads(self) -> int:
         return self._threads
 
-    def run(self, job: Job, slabs: Sequence[range], budget: Budget, tick: Tick) -> Generator[Slab, None, None]:
+    def run(self, job: Job, slabs: Sequence[range], budget: Budget, tick: Tick) -> Generator[Slab]:
         """Yield slabs as they finish. One more thread than may solve is reading, and the caller writes meanwhile."""
         if len(slabs) == 1:
             yield job.solve(slabs[0], job.read(slabs[0]), self.threads(), tick)

@@ -51,7 +51,7 @@ class Filter:
             return gaussian(image, float(self.sigma or 0))
         return tv_filter(image, float(self.tv), threads, tick)
 
-    def nearest(self, pairs: Sequence[tuple[Array, Array]], noise: float, threads: int, tick: Tick) -> "Filter":
+    def nearest(self, pairs: Sequence[tuple[Array, Array]], noise: float, threads: int, tick: Tick) -> Filter:
         """With the setting that takes each noisy image closest to its estimate without the `noise`."""
 
         def using(value: float) -> Filter:

@@ -28,7 +28,7 @@ class Identity:
     """The options that the user gave, of those that shape the result."""
 
     @staticmethod
-    def of(scan: Scan, options: Mapping[str, Any]) -> "Identity":
+    def of(scan: Scan, options: Mapping[str, Any]) -> Identity:
         named = list(dict.fromkeys(scan.files))
         linked = scan.inputs.states.keys() - {path.absolute() for path in named}
         digests = [_digest(named + sorted(linked, key=lambda path: path.parts[::-1]))] * bool(linked) + [_digest(named)]
@@ -37,7 +37,7 @@ class Identity:
         names = {name: _short(name, str(given[name])) for name in _PATHS if name in given}
         return Identity(tuple(digests), given | names)
 
-    def of_input(self, digest: str) -> "Identity":
+    def of_input(self, digest: str) -> Identity:
         return replace(self, inputs=(digest,))
 
     def stored(self) -> dict[str, Any]:

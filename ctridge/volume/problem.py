@@ -50,7 +50,7 @@ class Problem:
     """Black and white in its pictures, if the scan's slices share them."""
 
     @staticmethod
-    def of(known: Calibration, region: Region, grid: int | None = None) -> "Problem":
+    def of(known: Calibration, region: Region, grid: int | None = None) -> Problem:
         scan, factor, size = known.scan, region.rows.step, region.size
         scanner = replace(region.beam, angles=known.ascending)
         problem = Problem(known, region, scanner, np.arange(0)).with_views(region.beam.views)
@@ -113,7 +113,7 @@ class Problem:
         row = self.typical_row // self.region.rows.step
         return self._around(row, slabs.typical(beam, row))
 
-    def one_slice(self, methods: Sequence[Method]) -> tuple["Problem", Slice]:
+    def one_slice(self, methods: Sequence[Method]) -> tuple[Problem, Slice]:
         """The region's, with all views. It is a slab if the beam or any of the `methods` needs one.
 
         The problem then knows its place in that.
@@ -134,14 +134,14 @@ class Problem:
         """The region's slice in a solution of `one_slice`."""
         return solved[self.shown] if solved.ndim == 3 else solved
 
-    def lean(self) -> "Problem":
+    def lean(self) -> Problem:
         """With only those sampled rows that choosing the settings, or solving one slice, would read again."""
         sample, firsts = self.known.sample, (self.typical_row, self.region.rows[0])
         needed = {row for first in firsts for row in self.pipeline.widened(range(first, first + 1))}
         rows = sorted(needed.intersection(sample.rows if sample else ()))
         return replace(self, known=replace(self.known, sample=sample and sample.part(rows), steady=None))
 
-    def with_views(self, count: int | None) -> "Problem":
+    def with_views(self, count: int | None) -> Problem:
         count = count and min(count, self.scanner.views)  # Some may have been left out.
         return replace(self, views=choose_views(self.scanner.angles, count, self.scanner.period))
 

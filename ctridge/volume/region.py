@@ -54,7 +54,7 @@ class Region:
         threads: int | None = None,
         crop: Crop = None,
         **options: Any,
-    ) -> "Region":
+    ) -> Region:
         """From the command line's options of the same names. `options` are those of the corrections."""
         factor = 1 if bin is None else bin
         control, sized = Control.taken(options), size is not None or scan.size is not None

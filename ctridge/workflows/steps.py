@@ -74,7 +74,7 @@ def calibrated(scan: Scan, region: Region) -> Calibration:
     return known
 
 
-def judge_of(problem: Problem, one: Slice, tick: Tick) -> "Judge":
+def judge_of(problem: Problem, one: Slice, tick: Tick) -> Judge:
     from ctridge.quality.judge import Judge  # Imports numba, which a small ridge solve does without.
 
     return Judge(one, tick, signed=problem.negative_share > SIGNED)
