@@ -18,7 +18,7 @@ def _compare(name: str, geometry: ParallelBeam | FanBeam, kind: str, scanner: di
 
     theirs = astra.OpTomo(astra.create_projector(kind, scanner, astra.create_vol_geom(*geometry.image_shape)))
     image, large = np.random.default_rng(0).random(geometry.image_shape, np.float32), geometry.size > 2000
-    peer, ours = median_seconds(lambda: theirs.T @ (theirs @ image.ravel()), 1 if large else 3), []
+    peer, ours = median_seconds(lambda: theirs.BP(theirs.FP(image)), 1 if large else 3), []
     for projector in (Projector(geometry), Projector(geometry, threads=1)):
         held = array_megabytes(lambda p=projector: p.adjoint(p.forward(image)))
         ours.append(median_seconds(lambda p=projector: p.adjoint(p.forward(image)), 5 if large else 25))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from scipy.sparse.linalg import lsqr
+from scipy.sparse.linalg import LinearOperator, lsqr
 from svmbir_peer import svmbir_image
 from timing import array_megabytes, command_median, median_seconds, real_scan, row, run
 from volumes import write_scan
@@ -29,7 +29,8 @@ def tooth(folder: Path) -> None:
         angles = np.deg2rad(file["exchange/theta"][()])
     sinogram = -np.log((data - dark.mean(axis=0)) / (flat.mean(axis=0) - dark.mean(axis=0)))
     scanner = astra.geom_postalignment(astra.create_proj_geom("parallel", 1, 640, angles), 319.5 - 296)
-    operator = astra.OpTomo(astra.create_projector("linear", scanner, astra.create_vol_geom(640, 640)))
+    tomo = astra.OpTomo(astra.create_projector("linear", scanner, astra.create_vol_geom(640, 640)))
+    operator = LinearOperator(tomo.shape, tomo.FP, tomo.BP, dtype=np.float32)  # SciPy 1.18 cannot apply theirs.
     started = time.perf_counter()
     theirs, _, steps, *_ = lsqr(operator, sinogram.ravel(), damp=10, atol=1e-5, btol=1e-5, iter_lim=1000)
     peer = time.perf_counter() - started

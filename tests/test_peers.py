@@ -10,7 +10,7 @@ def test_the_joseph_footprint_is_astras_linear_projector():
     angles = np.arange(1, 180, 7.0)
     scanner = astra.create_proj_geom("parallel", 1, 91, np.deg2rad(angles))
     theirs = astra.OpTomo(astra.create_projector("linear", scanner, astra.create_vol_geom(64, 64)))
-    assert distance(Projector(ParallelBeam(64, angles, 91)).forward(truth()).ravel(), theirs @ truth().ravel()) < 1e-4
+    assert distance(Projector(ParallelBeam(64, angles, 91)).forward(truth()).ravel(), theirs.FP(truth()).ravel()) < 1e-4
 
 
 @pytest.mark.parametrize("size", [64, 65])

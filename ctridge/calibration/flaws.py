@@ -113,7 +113,7 @@ def saturation(known: Calibration) -> Calibration:
         return known  # A scan that states its size is a computed one.
     some, kept = spread(known.order.size, 64), known.sample.part(known.rows).values
     readings = kept[known.order[some]]
-    if not np.isfinite(ceiling := readings.max()) or ((full := readings == ceiling).mean()) < _SATURATED:
+    if not np.isfinite(ceiling := float(readings.max())) or ((full := readings == ceiling).mean()) < _SATURATED:
         return known
     block = sampled(known)
     share = (full if block.weights is None else full & (block.weights[some] > 0)).mean()

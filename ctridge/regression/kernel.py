@@ -75,8 +75,8 @@ def _iterated(
     start: Floats | None,
     stop: Callable[[Floats], bool] | None,
 ) -> Floats:
-    def watch(alpha: Floats) -> None:
-        if stop and stop(alpha := np.ldexp(alpha, exponent)):
+    def watch(before: Floats | float, step: Floats) -> None:
+        if stop and stop(alpha := np.ldexp(before + step, exponent)):
             raise _Stopped(alpha)
 
     if not y.any():
@@ -89,7 +89,11 @@ def _iterated(
     solve = partial(minres, M=preconditioner, maxiter=limit)
     if stop:
         try:
-            return np.asarray(np.ldexp(solve(system, y, start, rtol=0, callback=watch)[0], exponent))
+            alpha = solve(system, y, start, rtol=0, callback=partial(watch, 0.0))[0]
+            # MINRES gives up once its residual is small beside ‖K‖·‖α‖. In single precision that can be too soon.
+            if tau and (residual := y - system @ alpha).any():
+                alpha = alpha + solve(system, residual, rtol=0, callback=partial(watch, alpha))[0]
+            return np.asarray(np.ldexp(alpha, exponent))
         except _Stopped as stopped:
             return np.asarray(stopped.args[0])
     if tau == 0:
