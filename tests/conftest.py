@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from ctridge.cli import main
 
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the command does. Idle ones would slow the other worker.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

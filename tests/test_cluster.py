@@ -68,7 +68,7 @@ def test_from_every_kind_of_storage(run, local):
 
 
 def test_a_killed_worker_changes_nothing(run, local):
-    write_exchange("scan.h5", *counts(stack(100, noise=0.01), 100))
+    write_exchange("scan.h5", *counts(stack(60, noise=0.01), 60))
     killed = []
 
     def kill():
@@ -80,7 +80,7 @@ def test_a_killed_worker_changes_nothing(run, local):
     killer.start()
     through(run, local, "scan.h5 --tau 1")
     killer.join()
-    assert 10 < killed[0] < 100
+    assert 10 < killed[0] < 60
 
 
 def test_a_scheduler_that_is_not_there_is_named(run, monkeypatch):

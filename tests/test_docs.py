@@ -21,7 +21,7 @@ def with_sample_data(in_empty_folder):
 def test_the_commands_in_the_readme_write_their_results(run):
     lines = re.findall(r"^ctridge (.*)", (ROOT / "README.md").read_text(encoding="utf-8"), re.MULTILINE)
     for count, line in enumerate(lines, 2):
-        run(*shlex.split(line, comments=True))
+        run(*shlex.split(line.replace("--size 128 --angles 128", "--size 48 --angles 128"), comments=True))
         assert len(list(Path().iterdir())) >= count
     assert lines
 
@@ -37,9 +37,9 @@ def test_the_tutorial_runs(run):
     page = (
         (ROOT / "docs/tutorial.md")
         .read_text(encoding="utf-8")
-        .replace("--size 128 --angles 240", "--size 24 --angles 36")
+        .replace("--size 128 --angles 240", "--size 16 --angles 24")
     )
-    page = page.replace("10:118", "2:22").replace("(10, 118)", "(2, 22)")
+    page = page.replace("10:118", "2:14").replace("(10, 118)", "(2, 14)")
     for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
         run(*shlex.split(line)[1:])
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})

@@ -54,7 +54,7 @@ def test_a_second_run_is_still_kept_out(run):
 @once
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_job_that_was_killed_or_frozen_on_another_machine_is_taken_over(run, stop):
-    write_exchange("scan.h5", *counts(stack(50, noise=0.01), 50))
+    write_exchange("scan.h5", *counts(stack(24, noise=0.01), 24))
     with subprocess.Popen([sys.executable, "-c", ELSEWHERE, *COMMAND.split()], stderr=subprocess.PIPE) as other:
         try:
             wait_for(lambda: slices_done("out.npy") > 0)

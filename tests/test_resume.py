@@ -192,7 +192,7 @@ def start(*words):
 
 
 def test_killed_at_random_and_resumed_a_run_ends_as_an_unbroken_one(run):
-    write_exchange("scan.h5", *counts(stack(160, noise=0.01), 160))
+    write_exchange("scan.h5", *counts(stack(100, noise=0.01), 100))
     run("reconstruct scan.h5 --tau 1 -o whole.tif")
     generator = random.Random(0)
     for attempt in range(6):

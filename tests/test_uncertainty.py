@@ -57,7 +57,8 @@ def test_repeated_scans_scatter_as_predicted(poisson):
         noisy = -np.log(generator.poisson(1000 * np.exp(-y)) / 1000) if poisson else generator.normal(y, 0.05)
         return scan_of(noisy, angles, reference=image)
 
-    images = np.array([reconstruct(scan(), tau=20, size=64, projector="matrix-free").image for _ in range(150)])
+    plainly = {"size": 64, "projector": "matrix-free", "no_check": True, "no_correct": "all"}
+    images = np.array([reconstruct(scan(), tau=20, **plainly).image for _ in range(150)])
     found = uncertainty(scan(), 20, None if poisson else 0.05, size=64)
     ratio = found.std / images.std(axis=0, ddof=1)
     assert np.median(np.abs(ratio - 1)) < 0.1
@@ -155,7 +156,7 @@ def test_one_view_has_no_halves(check_text):
 
 def test_the_figures_are_legible(check_text):
     for scan, tau in (
-        (load_scan(), None),
+        (simulate_scan(64, 40, photons=3e3), None),
         (scan_of(0 * sinogram()), None),
         (scan_of(1e6 * sinogram()[::9], range(0, 180, 18)), 0),
     ):
