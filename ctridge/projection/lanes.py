@@ -16,10 +16,9 @@ from numba.extending import intrinsic, models, register_model
 
 from ctridge.arrays import Array
 
-# Twice as many hide the latency of a multiply-add, where there are registers to hold them.
-LANES = (
-    32 if "+avx512f" in (config.CPU_FEATURES if config.CPU_FEATURES is not None else get_host_cpu_features()) else 16
-)
+_FEATURES = config.CPU_FEATURES if config.CPU_FEATURES is not None else get_host_cpu_features()
+# Two registers for each value hide the latency of a multiply-add. AVX2 has too few for that, and would spill them.
+LANES = 32 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 16
 
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)

@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 
 from ctridge.projection.lanes import FUSE, LANES, address_of, repeated
 
-RUN = LANES // 2
+RUN = max(LANES // 2, 8)  # One register of AVX2 or AVX-512.
 WINDOW, SEVERAL = 2 * RUN, 4
 _WORD, _HALF_WORD = ir.IntType(64), ir.IntType(32)
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), RUN), ir.VectorType(_HALF_WORD, RUN)
