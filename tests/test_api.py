@@ -59,6 +59,7 @@ def test_help_works_on_everything_public():
         assert name in pydoc.render_doc(getattr(ctridge, name))
     for kind in (ctridge.Result, ctridge.Sweep):
         assert "window" in inspect.signature(kind.plot).parameters
+    assert "frc" in inspect.signature(ctridge.Uncertainty).parameters
     assert "Union" not in str(inspect.signature(reconstruct))
 
 

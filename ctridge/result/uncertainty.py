@@ -35,7 +35,7 @@ class Uncertainty(Figures):
     variance: Doubles
     halves: tuple[Array, Array] | None = field(default=None, repr=False)
     """The images from every other view and from the rest. None if the views have one direction."""
-    frc: RingCorrelation | None = field(default=None, repr=False)
+    frc: "RingCorrelation | None" = field(default=None, repr=False)  # noqa: UP037  # inspect evaluates it.
     """Their Fourier ring correlation."""
     stated: Mapping[str, float | None] = field(default_factory=dict, repr=False)
     """The `noise` and the `tol` of the repeats, as they were given."""
